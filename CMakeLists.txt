@@ -4,6 +4,7 @@ project(gpumemtrace VERSION 0.1.0 LANGUAGES CXX ASM
 
 set(GPUMEMTRACE_KERNELS ON CACHE STRING "Build the reference programs, which need nvcc: ON, OFF or AUTO")
 option(GPUMEMTRACE_TESTS "Build the tests" ON)
+option(GPUMEMTRACE_UNITY "Compile each layer as one unit, which takes far less time" ON)
 option(GPUMEMTRACE_WERROR "Treat warnings as errors" OFF)
 set(GPUMEMTRACE_LICENSE_TEXTS "" CACHE PATH "A folder of third-party licences to install")
 
@@ -14,7 +15,11 @@ endif()
 include(cmake/settings.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/cuda_toolkit.cmake)
+include(cmake/layers.cmake)
 
+# From the bottom up.
+add_subdirectory(base)
+add_subdirectory(interpose/arch/x86_64)
 add_subdirectory(recording)
 add_subdirectory(tracer)
 add_subdirectory(cupti)

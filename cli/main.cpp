@@ -1,10 +1,10 @@
 // The command line. CLI11 is slow to compile, so this is the only file that includes it.
 #include <CLI/CLI.hpp>
 
+#include "base/size_text.h"
 #include "cli/exit_status.h"
 #include "cli/usage.h"
-#include "cli/verbs.h"
-#include "recording/size_text.h"
+#include "cli/verbs/verbs.h"
 #include "reports/cases/reproduction.h"
 
 namespace gmt::cli {

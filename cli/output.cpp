@@ -8,13 +8,13 @@
 #include <fstream>
 #include <system_error>
 
+#include "base/descriptor.h"
+#include "base/random_id.h"
 #include "cli/exit_status.h"
-#include "recording/descriptor.h"
 #include "recording/format.h"
-#include "recording/random_id.h"
 #include "reports/render/markdown.h"
-#include "reports/render/plain_text.h"
 #include "reports/render/terminal.h"
+#include "reports/text/plain_text.h"
 
 namespace gmt::cli {
 namespace {
@@ -104,7 +104,7 @@ void stream_output(const fs::path& file, const Produce& produce) {
     if (!write_file(file, O_CREAT | O_TRUNC, produce)) fail(file, errno);
     return;
   }
-  const fs::path partial = file.parent_path() / (".gpumemtrace-" + recording::random_id());
+  const fs::path partial = file.parent_path() / (".gpumemtrace-" + random_id());
   try {
     if (!write_file(partial, O_CREAT | O_EXCL, produce) || rename(partial.c_str(), file.c_str()) != 0)
       fail(file, errno);

@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "reports/json.h"
+#include "reports/json/json.h"
 #include "reports/render/document.h"
-#include "reports/rules.h"
+#include "reports/rules/rules.h"
 
 namespace gmt::cli {
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "reports/audit.h"
+#include "reports/model/audit.h"
 
 namespace gmt::cli {
 

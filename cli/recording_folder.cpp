@@ -5,9 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
+#include "base/random_id.h"
 #include "cli/output.h"
-#include "recording/descriptor.h"
-#include "recording/random_id.h"
 
 namespace gmt::cli {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 bool refuses_mappings(const fs::path& folder) {
-  const fs::path probe = folder / (".gpumemtrace-" + recording::random_id());
+  const fs::path probe = folder / (".gpumemtrace-" + random_id());
   const Descriptor file{open(probe.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
   if (!file) return false;
   void* mapping = mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);

@@ -12,7 +12,7 @@
 #include "cli/output.h"
 #include "cli/scratch_folder.h"
 #include "cli/traced_command.h"
-#include "reports/inputs.h"
+#include "reports/load/inputs.h"
 
 namespace gmt::cli {
 namespace {

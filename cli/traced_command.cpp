@@ -11,13 +11,13 @@
 #include <set>
 #include <system_error>
 
+#include "base/descriptor.h"
+#include "base/random_id.h"
+#include "base/small_file.h"
 #include "cli/exit_status.h"
 #include "cli/installation.h"
 #include "cli/recording_folder.h"
-#include "recording/descriptor.h"
-#include "recording/random_id.h"
-#include "recording/small_file.h"
-#include "reports/input_files.h"
+#include "reports/load/input_files.h"
 
 namespace gmt::cli {
 namespace {
@@ -155,7 +155,7 @@ Outcome run_traced(const TracedCommand& command) {
   }
   RecordingFolder output{command.folder};
   const fs::path& folder = output.while_running();
-  const std::string run = recording::random_id();
+  const std::string run = random_id();
   environment["GPUMEMTRACE_OUTPUT"] = folder;
   environment["GPUMEMTRACE_RUN"] = run;
   environment["GPUMEMTRACE_REPORT"] = "off";  // We report, so that a crash gets a report too.

@@ -9,6 +9,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 add_library(gmt_settings INTERFACE)
 target_include_directories(gmt_settings INTERFACE "${PROJECT_SOURCE_DIR}")
+target_compile_definitions(gmt_settings INTERFACE GMT_VERSION="${PROJECT_VERSION}")
 target_compile_options(gmt_settings INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wconversion;-Wno-missing-field-initializers>"
   "$<$<COMPILE_LANGUAGE:CXX>:-ffunction-sections;-fdata-sections>"

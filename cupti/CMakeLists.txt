@@ -1,2 +1,3 @@
-add_library(gmt_cupti STATIC activities.cpp library.cpp timer.cpp timing.cpp)
-target_link_libraries(gmt_cupti PUBLIC gmt_tracer)
+gmt_add_layer(gmt_cupti USES gmt_tracer
+  SOURCES
+    activities.cpp library.cpp timer.cpp timing.cpp)

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "tracer/launches.h"
+#include "tracer/cuda/launches.h"
 
 namespace gmt::cupti {
 namespace {

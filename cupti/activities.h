@@ -9,7 +9,7 @@
 #include "cupti/library.h"
 #include "cupti/stale_starts.h"
 #include "recording/timings.h"
-#include "tracer/recorder.h"
+#include "tracer/process/recorder.h"
 
 namespace gmt::cupti {
 

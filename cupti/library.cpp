@@ -8,8 +8,8 @@
 #include <filesystem>
 #include <vector>
 
-#include "tracer/loaded_modules.h"
-#include "tracer/loader.h"
+#include "tracer/process/loaded_modules.h"
+#include "tracer/process/loader.h"
 
 namespace gmt::cupti {
 namespace {

@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <random>
 
-#include "tracer/blocked_signals.h"
 #include "tracer/call_scope.h"
+#include "tracer/process/blocked_signals.h"
 
 namespace gmt::cupti {
 namespace {

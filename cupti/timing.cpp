@@ -6,9 +6,9 @@
 
 #include "cupti/timer.h"
 #include "tracer/call_scope.h"
-#include "tracer/loader.h"
-#include "tracer/log.h"
-#include "tracer/process_facts.h"
+#include "tracer/process/loader.h"
+#include "tracer/process/log.h"
+#include "tracer/process/process_facts.h"
 
 namespace gmt::cupti {
 namespace {

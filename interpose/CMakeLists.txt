@@ -7,13 +7,18 @@ list(APPEND names cuptiActivityEnable cuptiActivityEnableContext cuptiActivityRe
 list(REMOVE_DUPLICATES names)
 list(TRANSFORM names REPLACE ".+" "GMT_EXPORT(\\0)")
 list(JOIN names "\n" exports)
-file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/generated/interpose/exports.inc" CONTENT "${exports}\n")
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/generated/interpose/arch/x86_64/exports.inc" CONTENT "${exports}\n")
 
-add_library(gpumemtrace_library SHARED
-  context_hooks.cpp dispatch.cpp dlsym.cpp entry_points.cpp graph_hooks.cpp hooks.cpp ioctl.cpp launch_hooks.cpp
-  lifetime.cpp memory_hooks.cpp module_hooks.cpp nvtx.cpp requests.cpp thunks.S)
+gmt_add_layer(gpumemtrace_library TYPE SHARED USES gmt_cupti
+  SOURCES
+    arch/x86_64/enter.cpp arch/x86_64/thunks.S
+    lifetime.cpp
+    driver/context_hooks.cpp driver/dispatch.cpp driver/dlsym.cpp driver/entry_points.cpp driver/graph_hooks.cpp
+    driver/hooks.cpp driver/launch_hooks.cpp driver/memory_hooks.cpp driver/module_hooks.cpp
+    ioctl/ioctl.cpp ioctl/requests.cpp
+    nvtx/nvtx.cpp)
 target_include_directories(gpumemtrace_library PRIVATE "${PROJECT_BINARY_DIR}/generated")
-target_link_libraries(gpumemtrace_library PRIVATE gmt_cupti gmt_self_contained)
+target_link_libraries(gpumemtrace_library PRIVATE gmt_self_contained)
 target_link_options(gpumemtrace_library PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" LINKER:-z,defs LINKER:-z,nodelete LINKER:-z,now)
 set_target_properties(gpumemtrace_library PROPERTIES
@@ -21,5 +26,5 @@ set_target_properties(gpumemtrace_library PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib"
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 # A sanitizer looks up its own functions through our dlsym, before instrumented code can run.
-set_source_files_properties(dlsym.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+set_source_files_properties(driver/dlsym.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 install(TARGETS gpumemtrace_library LIBRARY DESTINATION lib)

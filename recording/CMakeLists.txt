@@ -1,2 +1,3 @@
-add_library(gmt_recording STATIC incarnation.cpp reader.cpp writer.cpp)
-target_link_libraries(gmt_recording PUBLIC gmt_settings)
+gmt_add_layer(gmt_recording USES gmt_base
+  SOURCES
+    reader.cpp writer.cpp)

@@ -12,7 +12,7 @@
 #include <system_error>
 #include <utility>
 
-#include "recording/descriptor.h"
+#include "base/descriptor.h"
 
 namespace gmt::recording {
 namespace {

@@ -1,12 +1,14 @@
-add_library(gmt_tracer STATIC
-  blocks.cpp call_scope.cpp devices.cpp driver.cpp failures.cpp graphs.cpp kernel_handles.cpp launches.cpp
-  loaded_modules.cpp loader.cpp log.cpp nvml.cpp options.cpp process_facts.cpp ranges.cpp reclaimer.cpp
-  native_walker.cpp python_encodings.cpp python_memory.cpp python_places.cpp python_runtime.cpp python_walker.cpp
-  recorder.cpp reporter.cpp
-  first_copy.cpp secrets.cpp session.cpp stacks.cpp)
-target_link_libraries(gmt_tracer PUBLIC gmt_recording gmt_cuda_headers Threads::Threads ${CMAKE_DL_LIBS}
+gmt_add_layer(gmt_tracer USES gmt_arch gmt_recording
+  SOURCES
+    call_scope.cpp reclaimer.cpp session.cpp
+    cuda/blocks.cpp cuda/devices.cpp cuda/driver.cpp cuda/failures.cpp cuda/graphs.cpp cuda/kernel_handles.cpp
+    cuda/launches.cpp cuda/nvml.cpp cuda/ranges.cpp
+    process/first_copy.cpp process/loaded_modules.cpp process/loader.cpp process/log.cpp process/options.cpp
+    process/process_facts.cpp process/recorder.cpp process/reporter.cpp process/secrets.cpp
+    stacks/native_walker.cpp stacks/python_encodings.cpp stacks/python_memory.cpp stacks/python_places.cpp
+    stacks/python_runtime.cpp stacks/python_walker.cpp stacks/stacks.cpp)
+target_link_libraries(gmt_tracer PUBLIC gmt_cuda_headers Threads::Threads ${CMAKE_DL_LIBS}
                                  PRIVATE gmt_spdlog)
-target_compile_definitions(gmt_tracer PRIVATE GMT_VERSION="${PROJECT_VERSION}")
 target_compile_options(gmt_tracer PUBLIC "$<$<COMPILE_LANGUAGE:CXX>:-fvisibility=hidden>")
 # It is part of our dlsym, which a sanitizer calls before instrumented code can run.
-set_source_files_properties(loader.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+set_source_files_properties(process/loader.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)

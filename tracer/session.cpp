@@ -7,11 +7,11 @@
 #include <climits>
 
 #include "tracer/call_scope.h"
-#include "tracer/first_copy.h"
-#include "tracer/loader.h"
-#include "tracer/log.h"
-#include "tracer/process_facts.h"
-#include "tracer/reporter.h"
+#include "tracer/process/first_copy.h"
+#include "tracer/process/loader.h"
+#include "tracer/process/log.h"
+#include "tracer/process/process_facts.h"
+#include "tracer/process/reporter.h"
 
 namespace gmt::tracer {
 namespace {

@@ -8,17 +8,17 @@
 #include <exception>
 #include <filesystem>
 
-#include "tracer/blocks.h"
-#include "tracer/devices.h"
-#include "tracer/driver.h"
-#include "tracer/failures.h"
-#include "tracer/graphs.h"
-#include "tracer/launches.h"
-#include "tracer/options.h"
-#include "tracer/ranges.h"
+#include "tracer/cuda/blocks.h"
+#include "tracer/cuda/devices.h"
+#include "tracer/cuda/driver.h"
+#include "tracer/cuda/failures.h"
+#include "tracer/cuda/graphs.h"
+#include "tracer/cuda/launches.h"
+#include "tracer/cuda/ranges.h"
+#include "tracer/process/options.h"
+#include "tracer/process/recorder.h"
 #include "tracer/reclaimer.h"
-#include "tracer/recorder.h"
-#include "tracer/stacks.h"
+#include "tracer/stacks/stacks.h"
 
 namespace gmt::tracer {
 

@@ -1,3 +1,3 @@
-target_sources(gmt_reports PRIVATE
-  compare.cpp gate.cpp gather.cpp gpus.cpp library_search.cpp prediction.cpp ranking.cpp)
-target_link_libraries(gmt_reports PRIVATE gmt_scan)
+gmt_add_layer(gmt_audit USES gmt_diff gmt_scan gmt_symbols
+  SOURCES
+    compare.cpp gate.cpp gather.cpp gpus.cpp library_search.cpp prediction.cpp ranking.cpp)

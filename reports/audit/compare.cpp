@@ -10,8 +10,8 @@
 #include "reports/audit/gate.h"
 #include "reports/audit/prediction.h"
 #include "reports/diff/identity.h"
-#include "reports/names.h"
-#include "reports/quantities.h"
+#include "reports/text/names.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports {
 namespace {

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "reports/audit.h"
-#include "reports/diff.h"
+#include "reports/model/audit.h"
+#include "reports/model/diff.h"
+#include "reports/rules/rules.h"
 
 namespace gmt::reports {
 

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "reports/audit/prediction.h"
-#include "reports/names.h"
-#include "reports/quantities.h"
+#include "reports/text/names.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports {
 namespace {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reports/audit/ranking.h"
+#include "reports/rules/rules.h"
 
 namespace gmt::reports {
 

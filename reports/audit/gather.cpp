@@ -9,8 +9,8 @@
 #include <unordered_map>
 
 #include "reports/audit/library_search.h"
-#include "reports/binary/demangle.h"
-#include "reports/names.h"
+#include "reports/symbols/demangle.h"
+#include "reports/text/names.h"
 
 namespace gmt::reports {
 namespace {

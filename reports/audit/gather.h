@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <span>
 
-#include "reports/audit.h"
+#include "reports/model/audit.h"
 
 namespace gmt::reports {
 

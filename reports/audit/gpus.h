@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "reports/audit.h"
+#include "reports/model/audit.h"
 
 namespace gmt::reports {
 

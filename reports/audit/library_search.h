@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "reports/scan/scan.h"
+#include "reports/audit/scan/scan.h"
 
 namespace gmt::reports {
 

@@ -7,8 +7,8 @@
 #include <charconv>
 #include <unordered_map>
 
-#include "reports/quantities.h"
-#include "reports/scan/scan.h"
+#include "reports/audit/scan/scan.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports {
 namespace {

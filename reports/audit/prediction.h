@@ -1,7 +1,7 @@
 // Which of a binary's code a GPU would run, and the pool that the driver would reserve for it.
 #pragma once
 
-#include "reports/audit.h"
+#include "reports/model/audit.h"
 
 namespace gmt::reports {
 

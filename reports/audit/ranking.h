@@ -1,7 +1,7 @@
 // An audit's kernels in the order of what they could take, and what the audit leaves open.
 #pragma once
 
-#include "reports/audit.h"
+#include "reports/model/audit.h"
 
 namespace gmt::reports {
 

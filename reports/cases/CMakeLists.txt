@@ -1,3 +1,4 @@
-target_sources(gmt_reports PRIVATE
-  comparison.cpp measurements.cpp reproduction.cpp units.cpp
-  block_size.cpp large_extent.cpp local_memory.cpp managed_memory.cpp shared_reads.cpp)
+gmt_add_layer(gmt_cases USES gmt_text
+  SOURCES
+    block_size.cpp comparison.cpp large_extent.cpp local_memory.cpp managed_memory.cpp measurements.cpp
+    reproduction.cpp shared_reads.cpp units.cpp)

@@ -2,14 +2,14 @@
 
 #include "reports/cases/comparison.h"
 #include "reports/cases/measurements.h"
-#include "reports/quantities.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports::cases {
 namespace {
 
 constexpr std::array<uint32_t, 7> kLegalSizes{32, 64, 128, 256, 512, 768, 1024};
 constexpr uint32_t kIllegalSize = 1536;
-constexpr size_t kProcesses = 3;
+constexpr size_t kBlockSizeProcesses = 3;
 
 struct Shape {
   uint32_t threads = 0;
@@ -73,7 +73,7 @@ Claim illegal_size_fails(const Processes& processes) {
   return claim;
 }
 
-Evidence judge(const Processes& processes) {
+Evidence judge_block_size(const Processes& processes) {
   Series times{"time", Unit::kNanoseconds};
   Series occupancies{"occupancy (predicted)", Unit::kShare};
   std::vector<Shape> shapes;
@@ -97,7 +97,7 @@ Case block_size() {
       "block-size", "Why are 1,024 threads a block slower than 512?",
       "RTX 3050, adding 2^24 floats: 1.186 ms against 1.128 ms, from one sample each. Its SMs hold 1,536 "
       "threads, so a block of 1,024 leaves a third idle. A block of 1,536 is illegal, which nobody noticed.",
-      std::vector<Run>(kProcesses), judge};
+      std::vector<Run>(kBlockSizeProcesses), judge_block_size};
 }
 
 }  // namespace gmt::reports::cases

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "reports/report.h"
+#include "reports/model/report.h"
 
 namespace gmt::reports::cases {
 

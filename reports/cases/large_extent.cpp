@@ -7,13 +7,13 @@
 #include "reports/cases/comparison.h"
 #include "reports/cases/measurements.h"
 #include "reports/cases/units.h"
-#include "reports/quantities.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports::cases {
 namespace {
 
 constexpr uint32_t kReadsPerThread = 64;
-constexpr size_t kProcesses = 3;
+constexpr size_t kLargeExtentProcesses = 3;
 // Less than the mildest documented collapse (73 to 59 GB/s, 24%), and more than a cache gives a small extent.
 constexpr double kLeastCollapse = 0.15;
 constexpr size_t kLeastPlateauPoints = 3;
@@ -35,7 +35,7 @@ struct Sample {
   Spread rate;
 };
 
-Run the_run() { return {{std::to_string(kReadsPerThread)}}; }
+Run large_extent_run() { return {{std::to_string(kReadsPerThread)}}; }
 
 // The program sizes its sweep from the card, and names each range PATTERN/EXTENT MiB.
 std::set<uint64_t> extents_mib(const Processes& processes) {
@@ -92,8 +92,8 @@ Claim collapse(const Pattern& pattern, const std::vector<Sample>& samples, uint6
   return claim;
 }
 
-Evidence judge(const Processes& all) {
-  const Processes processes = started_as(the_run(), all);
+Evidence judge_large_extent(const Processes& all) {
+  const Processes processes = started_as(large_extent_run(), all);
   const uint64_t card_bytes = all.front()->devices.front().total_bytes.value_or(0);
   Evidence evidence{{{"Random reads of some kind collapse past some extent."}}, {{"extent"}}};
   std::vector<Verdict> verdicts;
@@ -124,7 +124,7 @@ Case large_extent() {
       "GTX 750 Ti, between about 1 GB and 1.7 GB: 512 B reads fell from 71 to 12 GB/s on Windows and from 73 "
       "to 59 GB/s on Linux; 128 B reads fell from 70 to 3 GB/s on Windows and to 23 GB/s on Linux. GTX 980 "
       "and 980 Ti: the same past 2 GB.",
-      std::vector(kProcesses, the_run()), judge};
+      std::vector(kLargeExtentProcesses, large_extent_run()), judge_large_extent};
 }
 
 }  // namespace gmt::reports::cases

@@ -5,7 +5,7 @@
 
 #include "reports/cases/comparison.h"
 #include "reports/cases/measurements.h"
-#include "reports/quantities.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports::cases {
 namespace {
@@ -142,7 +142,7 @@ Chart pool_by_frame(const ProcessReport* process) {
   return {"frame", {pools, refusals}};
 }
 
-Evidence judge(const Processes& all) {
+Evidence judge_local_memory(const Processes& all) {
   const ProcessReport* sweep = process_of(sweep_run(), all);
   const ProcessReport* plain = process_of(option_run(""), all);
   return {
@@ -160,7 +160,7 @@ Case local_memory() {
   return {"local-memory", "Why does a one-thread kernel with a 40 KB local array take hundreds of MB?",
           "GTX 460: a frame of 400 B took 39 MB, 4 KB took 69 MB, 40 KB took 400 MB, and 400 KB crashed. It "
           "happened at the launch, and a smaller printf buffer and device heap changed nothing.",
-          runs, judge};
+          runs, judge_local_memory};
 }
 
 }  // namespace gmt::reports::cases

@@ -5,7 +5,7 @@
 
 #include "reports/cases/comparison.h"
 #include "reports/cases/measurements.h"
-#include "reports/quantities.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports::cases {
 namespace {
@@ -111,7 +111,7 @@ Chart counters_of(const Processes& all) {
   return chart;
 }
 
-Evidence judge(const Processes& all) {
+Evidence judge_managed_memory(const Processes& all) {
   const Claim prefetched =
       slower_than_plain(all, "Prefetched managed memory is slower.", "prefetched", &Times::p50);
   const Claim unused =
@@ -142,7 +142,7 @@ Case managed_memory() {
           "kernel?",
           "GTX 1070: about 10% for both, in a matrix product and a bitonic sort run 10,000 times, and an "
           "extra UVM thread appeared. V100: no effect, but identical runs took 1.66 ms and 1.80 ms.",
-          runs(), judge};
+          runs(), judge_managed_memory};
 }
 
 }  // namespace gmt::reports::cases

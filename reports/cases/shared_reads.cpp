@@ -1,17 +1,17 @@
 #include "reports/cases/comparison.h"
 #include "reports/cases/measurements.h"
 #include "reports/cases/units.h"
-#include "reports/quantities.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports::cases {
 namespace {
 
 constexpr uint64_t kDataMiB = 2;
-constexpr size_t kProcesses = 3;
+constexpr size_t kSharedReadsProcesses = 3;
 // A copy does not quite reach the memory's bandwidth, so only a clear multiple of it proves sharing.
 constexpr double kMostUnsharedRatio = 2;
 
-Run the_run() { return {{std::to_string(kDataMiB)}}; }
+Run shared_reads_run() { return {{std::to_string(kDataMiB)}}; }
 
 // A copy moves each byte twice: it reads it and writes it.
 Figure copy_bandwidth(const ProcessReport& process) {
@@ -38,8 +38,8 @@ Claim unshared(const std::optional<Spread>& requested, const std::optional<Sprea
   return claim;
 }
 
-Evidence judge(const Processes& all) {
-  const Processes processes = started_as(the_run(), all);
+Evidence judge_shared_reads(const Processes& all) {
+  const Processes processes = started_as(shared_reads_run(), all);
   const auto time = [&](const std::string& arm) {
     return spread_of(processes, [&](const ProcessReport& process) { return median_ns_in(process, arm); });
   };
@@ -75,7 +75,7 @@ Case shared_reads() {
       "6,144 blocks of 128 threads all read the same megabytes in order: are the fetches shared?",
       "8800 GTX: no, it has no cache, and its memory delivers about 70 GiB/s. A shared-memory tile that the "
       "whole block fills is fastest, ahead of a texture and of thread 0 fetching for all.",
-      std::vector(kProcesses, the_run()), judge};
+      std::vector(kSharedReadsProcesses, shared_reads_run()), judge_shared_reads};
 }
 
 }  // namespace gmt::reports::cases

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "reports/quantities.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports::cases {
 namespace {

@@ -1,3 +1,4 @@
-target_sources(gmt_reports PRIVATE
-  causes.cpp compare.cpp effects.cpp gate.cpp identity.cpp kernel_changes.cpp memory_changes.cpp pairing.cpp
-  time_changes.cpp)
+gmt_add_layer(gmt_diff USES gmt_findings gmt_rules
+  SOURCES
+    causes.cpp compare.cpp effects.cpp gate.cpp identity.cpp kernel_changes.cpp memory_changes.cpp pairing.cpp
+    time_changes.cpp)

@@ -12,7 +12,8 @@
 #include "reports/diff/kernel_changes.h"
 #include "reports/diff/memory_changes.h"
 #include "reports/diff/pairing.h"
-#include "reports/quantities.h"
+#include "reports/findings/findings.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports {
 namespace {
@@ -73,19 +74,16 @@ void warn_of_unpaired(const char* side, const std::vector<Runs>& groups, std::ve
                   groups.size() > 1 ? fmt::format(" and {} more", grouped(groups.size() - 1)) : ""));
 }
 
-// A finding's subject can be a place in the code, which moves with every edit, so only kernels tell two
-// apart.
 std::vector<Finding> new_findings(const Runs& before, const ProcessReport& after) {
   std::vector<Finding> findings = after.findings;
   std::erase_if(findings, [&](const Finding& finding) {
-    const bool about_kernel =
-        finding.id == "launch-failed" || finding.id == "occupancy" || finding.id == "local-memory";
+    const InDiff::Match match = in_diff(finding.id).match;
     const auto is_same = [&](const Finding& old) {
-      return old.id == finding.id && (!about_kernel || kernel_identity(old.subject.value_or("")) ==
-                                                           kernel_identity(finding.subject.value_or("")));
+      return old.id == finding.id &&
+             (match != InDiff::Match::kByKernel ||
+              kernel_identity(old.subject.value_or("")) == kernel_identity(finding.subject.value_or("")));
     };
-    // A gap in timing is about the tracing, and has its warning.
-    return finding.id == "timing-gap" || std::ranges::any_of(before, [&](const ProcessReport* run) {
+    return match == InDiff::Match::kAlways || std::ranges::any_of(before, [&](const ProcessReport* run) {
              return std::ranges::any_of(run->findings, is_same);
            });
   });

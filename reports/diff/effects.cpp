@@ -7,8 +7,9 @@
 #include <cmath>
 #include <functional>
 
-#include "reports/names.h"
-#include "reports/quantities.h"
+#include "reports/findings/findings.h"
+#include "reports/text/names.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports {
 namespace {
@@ -113,8 +114,7 @@ std::vector<Effect> effects_of(const Comparison& comparison) {
   }
   for (const Finding& finding : comparison.new_findings) {
     // A failure outranks any growth. The other findings repeat what an effect above says.
-    const bool is_failure =
-        finding.id == "out-of-memory" || finding.id.ends_with("-failed") || finding.id == "driver-too-old";
+    const bool is_failure = in_diff(finding.id).is_failure;
     effects.push_back({"finding", finding.id,
                        is_failure
                            ? fmt::format("New finding {}: {}", finding.id, finding.message)

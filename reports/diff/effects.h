@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reports/diff.h"
+#include "reports/model/diff.h"
 
 namespace gmt::reports {
 

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "reports/diff/effects.h"
-#include "reports/names.h"
-#include "reports/quantities.h"
+#include "reports/text/names.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports {
 namespace {

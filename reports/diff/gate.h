@@ -3,7 +3,8 @@
 
 #include <span>
 
-#include "reports/diff.h"
+#include "reports/model/diff.h"
+#include "reports/rules/rules.h"
 
 namespace gmt::reports {
 

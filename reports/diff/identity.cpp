@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "recording/shell_word.h"
-#include "reports/names.h"
+#include "base/shell_word.h"
+#include "reports/text/names.h"
 
 namespace gmt::reports {
 namespace {

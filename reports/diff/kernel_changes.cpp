@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "reports/diff/identity.h"
-#include "reports/names.h"
+#include "reports/text/names.h"
 
 namespace gmt::reports {
 namespace {

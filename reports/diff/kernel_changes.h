@@ -1,8 +1,8 @@
 #pragma once
 
-#include "reports/diff.h"
 #include "reports/diff/pairing.h"
 #include "reports/diff/time_changes.h"
+#include "reports/model/diff.h"
 
 namespace gmt::reports {
 

@@ -7,8 +7,8 @@
 #include <map>
 
 #include "reports/diff/identity.h"
-#include "reports/names.h"
-#include "reports/quantities.h"
+#include "reports/text/names.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports {
 namespace {

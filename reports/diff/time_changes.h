@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "reports/diff.h"
+#include "reports/model/diff.h"
 
 namespace gmt::reports {
 

@@ -1,1 +1,3 @@
-target_sources(gmt_reports PRIVATE csv.cpp folded.cpp perfetto.cpp recordings.cpp)
+gmt_add_layer(gmt_export USES gmt_load gmt_summary
+  SOURCES
+    csv.cpp folded.cpp perfetto.cpp)

@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "reports/export/piecewise.h"
-#include "reports/render/plain_text.h"
+#include "reports/text/plain_text.h"
 
 namespace gmt::reports {
 namespace {

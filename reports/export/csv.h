@@ -1,8 +1,8 @@
 // Tidy tables: one row per event, one value per cell, and no cell that a spreadsheet would run.
 #pragma once
 
-#include "reports/export/recordings.h"
-#include "reports/json.h"
+#include "reports/json/json.h"
+#include "reports/load/recordings.h"
 
 namespace gmt::reports {
 

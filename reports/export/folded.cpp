@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "reports/analysis/holders.h"
 #include "reports/export/piecewise.h"
-#include "reports/names.h"
-#include "reports/render/plain_text.h"
+#include "reports/summary/holders.h"
+#include "reports/text/names.h"
+#include "reports/text/plain_text.h"
 
 namespace gmt::reports {
 namespace {

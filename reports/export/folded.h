@@ -1,7 +1,7 @@
 #pragma once
 
-#include "reports/json.h"
-#include "reports/report.h"
+#include "reports/json/json.h"
+#include "reports/model/report.h"
 
 namespace gmt::reports {
 

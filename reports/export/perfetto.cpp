@@ -4,12 +4,12 @@
 #include <map>
 #include <unordered_map>
 
-#include "reports/analysis/findings.h"
 #include "reports/export/lanes.h"
 #include "reports/export/piecewise.h"
-#include "reports/names.h"
-#include "reports/quantities.h"
-#include "reports/render/plain_text.h"
+#include "reports/findings/findings.h"
+#include "reports/text/names.h"
+#include "reports/text/plain_text.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports {
 namespace {

@@ -1,8 +1,8 @@
 // A trace in the JSON format that Perfetto shares with chrome://tracing.
 #pragma once
 
-#include "reports/export/recordings.h"
-#include "reports/json.h"
+#include "reports/json/json.h"
+#include "reports/load/recordings.h"
 
 namespace gmt::reports {
 

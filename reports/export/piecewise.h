@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "reports/json.h"
+#include "reports/json/json.h"
 
 namespace gmt::reports {
 

@@ -1,1 +1,3 @@
-target_sources(gmt_reports PRIVATE grouping.cpp jobs.cpp spread.cpp)
+gmt_add_layer(gmt_jobs USES gmt_summary
+  SOURCES
+    grouping.cpp jobs.cpp spread.cpp)

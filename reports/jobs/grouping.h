@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "reports/report.h"
+#include "reports/model/report.h"
 
 namespace gmt::reports {
 

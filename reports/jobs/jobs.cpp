@@ -5,7 +5,7 @@
 #include <ranges>
 #include <set>
 
-#include "reports/analysis/findings.h"
+#include "reports/findings/findings.h"
 #include "reports/jobs/spread.h"
 
 namespace gmt::reports {

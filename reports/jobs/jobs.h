@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "reports/report.h"
+#include "reports/model/report.h"
 
 namespace gmt::reports {
 

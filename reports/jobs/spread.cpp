@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <map>
 
-#include "reports/analysis/category_totals.h"
-#include "reports/names.h"
-#include "reports/quantities.h"
+#include "reports/summary/category_totals.h"
+#include "reports/text/names.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports {
 namespace {

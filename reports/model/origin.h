@@ -1,7 +1,7 @@
 // The part of a report that says who made a call.
 #pragma once
 
-#include "reports/model.h"
+#include "reports/model/describe.h"
 #include "reports/model/shared_list.h"
 
 namespace gmt::reports {
@@ -24,6 +24,8 @@ struct StackFrame {
     field("offset", self.offset, "The return address, as the module's symbol table counts.");
   }
 };
+
+inline bool is_python(const StackFrame& frame) { return !frame.offset; }
 
 // Who made a call, and from where. Its fields stand directly in the object that has it.
 struct Origin {

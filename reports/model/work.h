@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "reports/model.h"
+#include "reports/model/describe.h"
 
 namespace gmt::reports {
 

@@ -4,16 +4,14 @@
 #include <fmt/ranges.h>
 
 #include "reports/audit/prediction.h"
-#include "reports/names.h"
-#include "reports/quantities.h"
 #include "reports/render/diff_document.h"
+#include "reports/text/names.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports {
 namespace {
 
-constexpr auto kNumber = Column::Kind::kNumber;
-constexpr auto kCode = Column::Kind::kCode;
-constexpr size_t kSummaryRows = 8;
+constexpr size_t kSummaryAuditRows = 8;
 constexpr size_t kSummaryNotes = 3;
 constexpr const char* kNoGpu = "No GPU, so no pool is predicted; name one, as in --gpu H100.";
 
@@ -40,12 +38,12 @@ void add_more(size_t left, const char* singular, Document& document) {
 }
 
 Grid kernel_grid(const Audit& audit) {
-  return {{{audit.gpu ? "predicted pool" : "", kNumber},
-           {"frame B", kNumber},
-           {"regs", kNumber},
-           {"shared B", kNumber},
+  return {{{audit.gpu ? "predicted pool" : "", kNumberColumn},
+           {"frame B", kNumberColumn},
+           {"regs", kNumberColumn},
+           {"shared B", kNumberColumn},
            {"arch"},
-           {"kernel", kCode}}};
+           {"kernel", kCodeColumn}}};
 }
 
 std::vector<std::string> kernel_row(const AuditedKernel& kernel, std::string name) {
@@ -134,8 +132,8 @@ Grid ranked_kernel_grid(const Audit& audit, const Ranking& ranking, Detail detai
   const bool names_files = ranking.files_with_code > 1;
   const bool is_short = detail == Detail::kSummary;
   Grid grid = kernel_grid(audit);
-  if (names_files) grid.columns.push_back({"file", kCode});
-  for (const auto& [file, kernel] : shown(ranking.kernels, kSummaryRows, detail)) {
+  if (names_files) grid.columns.push_back({"file", kCodeColumn});
+  for (const auto& [file, kernel] : shown(ranking.kernels, kSummaryAuditRows, detail)) {
     const std::string& name = kernel->name->demangled;
     grid.rows.push_back(kernel_row(*kernel, is_short ? short_name(name, names_files ? 30 : 48) : name));
     if (names_files) grid.rows.back().push_back(clipped(file_name(file->path), is_short ? 18 : SIZE_MAX));
@@ -144,7 +142,11 @@ Grid ranked_kernel_grid(const Audit& audit, const Ranking& ranking, Detail detai
 }
 
 Grid file_grid(const Audit& audit) {
-  Grid grid{{{"file", kCode}, {"kernels", kNumber}, {"machine code"}, {"PTX"}, {"needed by", kCode}}};
+  Grid grid{{{"file", kCodeColumn},
+             {"kernels", kNumberColumn},
+             {"machine code"},
+             {"PTX"},
+             {"needed by", kCodeColumn}}};
   for (const AuditedFile& file : audit.files) {
     if (file.refusal) continue;
     grid.rows.push_back({file.path, grouped(file.kernels.size()), list(file.architectures),
@@ -200,9 +202,13 @@ Document audit_diff_document(const Diff& diff, Detail detail) {
       comparison.gpu ? fmt::format("Predicted pool: {} -> {} on {}.", pool(comparison.before_largest),
                                    pool(comparison.after_largest), gpu_text(*comparison.gpu))
                      : kNoGpu});
-  Grid grid{
-      {{""}, {"frame B", kNumber}, {"regs", kNumber}, {"shared B", kNumber}, {"arch"}, {"kernel", kCode}}};
-  for (const CodeChange& change : shown(comparison.kernels, kSummaryRows, detail))
+  Grid grid{{{""},
+             {"frame B", kNumberColumn},
+             {"regs", kNumberColumn},
+             {"shared B", kNumberColumn},
+             {"arch"},
+             {"kernel", kCodeColumn}}};
+  for (const CodeChange& change : shown(comparison.kernels, kSummaryAuditRows, detail))
     grid.rows.push_back(change_row(change, detail));
   const size_t left = comparison.kernels.size() - grid.rows.size();
   if (!grid.rows.empty()) document.emplace_back(std::move(grid));

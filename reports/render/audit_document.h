@@ -1,7 +1,7 @@
 #pragma once
 
 #include "reports/audit/ranking.h"
-#include "reports/diff.h"
+#include "reports/model/diff.h"
 #include "reports/render/document.h"
 
 namespace gmt::reports {

@@ -1,14 +1,12 @@
 #include "reports/render/detail_tables.h"
 
 #include "reports/jobs/jobs.h"
-#include "reports/names.h"
-#include "reports/quantities.h"
+#include "reports/text/names.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports {
 namespace {
 
-constexpr auto kNumber = Column::Kind::kNumber;
-constexpr auto kCode = Column::Kind::kCode;
 constexpr size_t kNameWidth = 36;
 constexpr const char* kUnknown = "-";
 
@@ -27,12 +25,12 @@ std::string time_cell(const std::optional<Times>& times, uint64_t Times::* which
 }  // namespace
 
 Grid process_grid(std::span<const ProcessReport* const> processes) {
-  Grid grid{{{"program", kCode},
-             {"host", kCode},
-             {"pid", kNumber},
-             {"peak", kNumber},
-             {"launches", kNumber},
-             {"findings", kNumber}}};
+  Grid grid{{{"program", kCodeColumn},
+             {"host", kCodeColumn},
+             {"pid", kNumberColumn},
+             {"peak", kNumberColumn},
+             {"launches", kNumberColumn},
+             {"findings", kNumberColumn}}};
   for (const ProcessReport* process : processes) {
     grid.rows.push_back({process->program.value_or(""), process->host, std::to_string(process->pid),
                          size_text(highest_peak_bytes(process)), grouped(process->timing.launches),
@@ -43,13 +41,13 @@ Grid process_grid(std::span<const ProcessReport* const> processes) {
 
 Grid ledger_grid(const std::string& title, std::span<const LedgerLine> lines) {
   Grid grid{{{title},
-             {"held", kNumber},
-             {"asked", kNumber},
-             {"call", kCode},
-             {"owner", kCode},
-             {"site", kCode},
-             {"range", kCode},
-             {"kernel", kCode}}};
+             {"held", kNumberColumn},
+             {"asked", kNumberColumn},
+             {"call", kCodeColumn},
+             {"owner", kCodeColumn},
+             {"site", kCodeColumn},
+             {"range", kCodeColumn},
+             {"kernel", kCodeColumn}}};
   for (const LedgerLine& line : lines) {
     grid.rows.push_back({label_of(line.category), size_text(line.bytes), size_cell(line.requested_bytes),
                          line.origin.name_as_written(), line.origin.owner.value_or(""),
@@ -60,15 +58,15 @@ Grid ledger_grid(const std::string& title, std::span<const LedgerLine> lines) {
 }
 
 Grid resize_grid(std::span<const Resize> resizes) {
-  Grid grid{{{"pool resized in", kCode},
-             {"kernel", kCode},
-             {"frame", kNumber},
-             {"limit", kNumber},
-             {"change", kNumber},
-             {"pool", kNumber},
-             {"took", kNumber},
-             {"refused", kNumber},
-             {"site", kCode}}};
+  Grid grid{{{"pool resized in", kCodeColumn},
+             {"kernel", kCodeColumn},
+             {"frame", kNumberColumn},
+             {"limit", kNumberColumn},
+             {"change", kNumberColumn},
+             {"pool", kNumberColumn},
+             {"took", kNumberColumn},
+             {"refused", kNumberColumn},
+             {"site", kCodeColumn}}};
   for (const Resize& resize : resizes) {
     grid.rows.push_back({resize.origin.name_as_written(), kernel_cell(resize.kernel),
                          bytes_cell(resize.frame_bytes), bytes_cell(resize.stack_limit_bytes),
@@ -80,15 +78,15 @@ Grid resize_grid(std::span<const Resize> resizes) {
 }
 
 Grid kernel_grid(std::span<const Kernel> kernels, Detail detail) {
-  Grid grid{{{"kernel", kCode},
-             {"launches", kNumber},
-             {"total", kNumber},
-             {"first", kNumber},
-             {"p50", kNumber},
-             {"p99", kNumber},
-             {"frame", kNumber},
-             {"regs", kNumber},
-             {"pred. occ.", kNumber}}};
+  Grid grid{{{"kernel", kCodeColumn},
+             {"launches", kNumberColumn},
+             {"total", kNumberColumn},
+             {"first", kNumberColumn},
+             {"p50", kNumberColumn},
+             {"p99", kNumberColumn},
+             {"frame", kNumberColumn},
+             {"regs", kNumberColumn},
+             {"pred. occ.", kNumberColumn}}};
   for (const Kernel& kernel : kernels) {
     grid.rows.push_back(
         {detail == Detail::kPage ? kernel.name : kernel_cell(kernel.name), grouped(kernel.launches),
@@ -101,17 +99,17 @@ Grid kernel_grid(std::span<const Kernel> kernels, Detail detail) {
 }
 
 Grid variant_grid(std::span<const Kernel> kernels) {
-  Grid grid{{{"launch shapes", kCode},
-             {"grid", kNumber},
-             {"block", kNumber},
-             {"shared", kNumber},
-             {"launches", kNumber},
-             {"timed", kNumber},
-             {"p50", kNumber},
-             {"predicted occupancy", kNumber},
+  Grid grid{{{"launch shapes", kCodeColumn},
+             {"grid", kNumberColumn},
+             {"block", kNumberColumn},
+             {"shared", kNumberColumn},
+             {"launches", kNumberColumn},
+             {"timed", kNumberColumn},
+             {"p50", kNumberColumn},
+             {"predicted occupancy", kNumberColumn},
              {"limited by"},
-             {"try block", kNumber},
-             {"range", kCode}}};
+             {"try block", kNumberColumn},
+             {"range", kCodeColumn}}};
   for (const Kernel& kernel : kernels) {
     for (const Variant& variant : kernel.variants) {
       grid.rows.push_back({kernel_cell(kernel.name), dim_cell(variant.grid), dim_cell(variant.block),
@@ -125,7 +123,11 @@ Grid variant_grid(std::span<const Kernel> kernels) {
 }
 
 Grid transfer_grid(std::span<const Transfer> transfers) {
-  Grid grid{{{"other work"}, {"count", kNumber}, {"size", kNumber}, {"total", kNumber}, {"p50", kNumber}}};
+  Grid grid{{{"other work"},
+             {"count", kNumberColumn},
+             {"size", kNumberColumn},
+             {"total", kNumberColumn},
+             {"p50", kNumberColumn}}};
   for (const Transfer& transfer : transfers) {
     grid.rows.push_back({transfer.name, grouped(transfer.count), size_text(transfer.bytes),
                          time_text(transfer.time_ns.total), time_text(transfer.time_ns.p50)});
@@ -134,14 +136,14 @@ Grid transfer_grid(std::span<const Transfer> transfers) {
 }
 
 Grid managed_grid(std::span<const ManagedAllocation> allocations) {
-  Grid grid{{{"managed memory", kCode},
-             {"size", kNumber},
-             {"prefetches", kNumber},
-             {"to GPU", kNumber},
-             {"to host", kNumber},
-             {"GPU faults", kNumber},
-             {"fault time", kNumber},
-             {"host faults", kNumber}}};
+  Grid grid{{{"managed memory", kCodeColumn},
+             {"size", kNumberColumn},
+             {"prefetches", kNumberColumn},
+             {"to GPU", kNumberColumn},
+             {"to host", kNumberColumn},
+             {"GPU faults", kNumberColumn},
+             {"fault time", kNumberColumn},
+             {"host faults", kNumberColumn}}};
   for (const ManagedAllocation& managed : allocations) {
     grid.rows.push_back(
         {managed.origin.site.value_or(managed.origin.name_as_written()), size_text(managed.bytes),
@@ -153,14 +155,14 @@ Grid managed_grid(std::span<const ManagedAllocation> allocations) {
 }
 
 Grid failure_grid(std::span<const FailedCall> failures) {
-  Grid grid{{{"failed call", kCode},
-             {"error", kCode},
-             {"count", kNumber},
-             {"asked", kNumber},
-             {"refused", kNumber},
-             {"owner", kCode},
-             {"site", kCode},
-             {"kernel", kCode}}};
+  Grid grid{{{"failed call", kCodeColumn},
+             {"error", kCodeColumn},
+             {"count", kNumberColumn},
+             {"asked", kNumberColumn},
+             {"refused", kNumberColumn},
+             {"owner", kCodeColumn},
+             {"site", kCodeColumn},
+             {"kernel", kCodeColumn}}};
   for (const FailedCall& failure : failures) {
     grid.rows.push_back({failure.origin.name_as_written(), failure.error, grouped(failure.count),
                          size_cell(failure.requested_bytes), size_cell(failure.refused_bytes),

@@ -3,8 +3,8 @@
 
 #include <span>
 
+#include "reports/model/report.h"
 #include "reports/render/document.h"
-#include "reports/report.h"
 
 namespace gmt::reports {
 

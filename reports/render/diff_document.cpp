@@ -5,15 +5,13 @@
 #include <algorithm>
 
 #include "reports/diff/effects.h"
-#include "reports/names.h"
-#include "reports/quantities.h"
+#include "reports/text/names.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports {
 namespace {
 
-constexpr auto kNumber = Column::Kind::kNumber;
-constexpr auto kCode = Column::Kind::kCode;
-constexpr size_t kSummaryRows = 6;
+constexpr size_t kSummaryDiffRows = 6;
 constexpr size_t kSummaryComparisons = 3;
 
 std::string more(size_t count, std::string_view what) {
@@ -25,8 +23,8 @@ void add_causes(const Diff& diff, Detail detail, Document& document) {
     document.emplace_back(Paragraph{"Causes: the driver, GPU, settings and libraries are the same."});
     return;
   }
-  Grid grid{{{"Causes", kCode}, {"before", kCode}, {"after", kCode}}};
-  for (const ChangedCause& cause : shown(diff.causes, kSummaryRows, detail)) {
+  Grid grid{{{"Causes", kCodeColumn}, {"before", kCodeColumn}, {"after", kCodeColumn}}};
+  for (const ChangedCause& cause : shown(diff.causes, kSummaryDiffRows, detail)) {
     const auto cell = [&](const Text& value) {
       return detail == Detail::kSummary ? clipped(value.value_or("-"), 34) : value.value_or("-");
     };
@@ -38,10 +36,14 @@ void add_causes(const Diff& diff, Detail detail, Document& document) {
 }
 
 Grid memory_grid(const DeviceChange& device, Detail detail) {
-  Grid grid{{{"memory"}, {"owner", kCode}, {"before", kNumber}, {"after", kNumber}, {"change", kNumber}}};
+  Grid grid{{{"memory"},
+             {"owner", kCodeColumn},
+             {"before", kNumberColumn},
+             {"after", kNumberColumn},
+             {"change", kNumberColumn}}};
   MemoryChange rest;
   for (const MemoryChange& line : device.lines) {
-    if (detail == Detail::kFull || (line.change_bytes != 0 && grid.rows.size() < kSummaryRows)) {
+    if (detail == Detail::kFull || (line.change_bytes != 0 && grid.rows.size() < kSummaryDiffRows)) {
       grid.rows.push_back({label_of(line.category), line.owner.value_or(""), size_text(line.before_bytes),
                            size_text(line.after_bytes), size_change_text(line.change_bytes)});
     } else {
@@ -59,10 +61,10 @@ Grid memory_grid(const DeviceChange& device, Detail detail) {
 }
 
 Grid time_grid(const Comparison& comparison) {
-  Grid grid{{{"time per launch", kCode},
-             {"before", kNumber},
-             {"after", kNumber},
-             {"change", kNumber},
+  Grid grid{{{"time per launch", kCodeColumn},
+             {"before", kNumberColumn},
+             {"after", kNumberColumn},
+             {"change", kNumberColumn},
              {"verdict"}}};
   for (const KernelChange& kernel : comparison.kernels) {
     if (!kernel.time) continue;
@@ -91,7 +93,7 @@ Paragraph time_paragraph(const Comparison& comparison) {
 
 Document causes_document(const Diff& diff, Detail detail) {
   Document document;
-  for (const std::string& warning : shown(diff.warnings, kSummaryRows, detail))
+  for (const std::string& warning : shown(diff.warnings, kSummaryDiffRows, detail))
     document.emplace_back(Alert{warning});
   add_causes(diff, detail, document);
   return document;
@@ -105,7 +107,7 @@ Document comparison_document(const Comparison& comparison, Detail detail) {
   } else {
     document.emplace_back(Paragraph{"Effects on " + comparison.label, true});
     Bullets bullets;
-    for (const Effect& effect : shown(comparison.effects, kSummaryRows, detail))
+    for (const Effect& effect : shown(comparison.effects, kSummaryDiffRows, detail))
       bullets.items.push_back(effect.message);
     if (const size_t left = comparison.effects.size() - bullets.items.size(); left > 0)
       bullets.items.push_back(more(left, "effects") + ".");

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "reports/diff.h"
+#include "reports/model/diff.h"
 #include "reports/render/document.h"
 
 namespace gmt::reports {

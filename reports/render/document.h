@@ -35,6 +35,9 @@ struct Column {
   Kind kind = Kind::kText;
 };
 
+inline constexpr auto kNumberColumn = Column::Kind::kNumber;
+inline constexpr auto kCodeColumn = Column::Kind::kCode;
+
 // A table whose columns have no titles belongs to the paragraph before it.
 struct Grid {
   std::vector<Column> columns;

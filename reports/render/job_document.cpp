@@ -3,17 +3,15 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "reports/names.h"
-#include "reports/quantities.h"
+#include "reports/text/names.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports {
 namespace {
 
-constexpr auto kNumber = Column::Kind::kNumber;
-constexpr auto kCode = Column::Kind::kCode;
-constexpr size_t kSummaryRows = 8;
+constexpr size_t kSummaryJobRows = 8;
 constexpr size_t kSummaryOutliers = 5;
-constexpr size_t kSummaryFindings = 3;
+constexpr size_t kSummaryJobFindings = 3;
 constexpr size_t kUuidWidth = 12;
 
 // 0-3, 7, 9-10
@@ -46,11 +44,11 @@ std::string value_text(uint64_t value, Measure measure) {
 
 Grid spread_grid(const Job& job) {
   Grid grid{{{"over the ranks"},
-             {"lowest", kNumber},
-             {"median", kNumber},
-             {"highest", kNumber},
-             {"lowest rank", kNumber},
-             {"highest rank", kNumber}}};
+             {"lowest", kNumberColumn},
+             {"median", kNumberColumn},
+             {"highest", kNumberColumn},
+             {"lowest rank", kNumberColumn},
+             {"highest rank", kNumberColumn}}};
   for (const JobSpread& spread : job.spreads) {
     const auto rank = [&](uint32_t number) {
       return spread.min == spread.max ? "-" : std::to_string(number);
@@ -75,11 +73,11 @@ Bullets outlier_list(std::span<const Outlier> outliers) {
 }
 
 Grid gpu_grid(std::span<const JobGpu> gpus, Detail detail) {
-  Grid grid{{{"GPU", kCode},
-             {"host", kCode},
+  Grid grid{{{"GPU", kCodeColumn},
+             {"host", kCodeColumn},
              {"ranks"},
-             {"peaks summed", kNumber},
-             {"of", kNumber},
+             {"peaks summed", kNumberColumn},
+             {"of", kNumberColumn},
              {"idle contexts"}}};
   for (const JobGpu& gpu : gpus) {
     std::string idle = gpu.idle_ranks.empty() ? "-" : ranks_text(gpu.idle_ranks, detail);
@@ -92,13 +90,13 @@ Grid gpu_grid(std::span<const JobGpu> gpus, Detail detail) {
 }
 
 Grid member_grid(std::span<const JobMember> members) {
-  Grid grid{{{"rank", kNumber},
-             {"host", kCode},
-             {"pid", kNumber},
-             {"peak", kNumber},
-             {"local memory", kNumber},
-             {"launches", kNumber},
-             {"kernel time", kNumber},
+  Grid grid{{{"rank", kNumberColumn},
+             {"host", kCodeColumn},
+             {"pid", kNumberColumn},
+             {"peak", kNumberColumn},
+             {"local memory", kNumberColumn},
+             {"launches", kNumberColumn},
+             {"kernel time", kNumberColumn},
              {"findings"}}};
   for (const JobMember& member : members) {
     grid.rows.push_back({std::to_string(member.rank), member.host, std::to_string(member.pid),
@@ -127,9 +125,9 @@ std::string footnote_of(const Job& job) {
     if (count > listed) parts.push_back(counted(count - listed, singular, plural));
   };
   add(job.outliers.size(), kSummaryOutliers, "more outlier", "more outliers");
-  add(job.findings.size(), kSummaryFindings, "more finding", "more findings");
-  add(job.gpus.size(), kSummaryRows, "more GPU", "more GPUs");
-  add(job.members.size(), kSummaryRows, "more process", "more processes");
+  add(job.findings.size(), kSummaryJobFindings, "more finding", "more findings");
+  add(job.gpus.size(), kSummaryJobRows, "more GPU", "more GPUs");
+  add(job.members.size(), kSummaryJobRows, "more process", "more processes");
   return (parts.empty() ? "" : fmt::format("{}: see --full. ", fmt::join(parts, ", "))) +
          "`gpumemtrace report --rank N` shows one rank.";
 }
@@ -147,11 +145,11 @@ Document job_document(const Job& job, Detail detail) {
     document.emplace_back(Paragraph{"Outliers", true});
     document.emplace_back(outlier_list(shown(job.outliers, kSummaryOutliers, detail)));
   }
-  for (const auto& [finding, ranks] : shown(job.findings, kSummaryFindings, detail))
+  for (const auto& [finding, ranks] : shown(job.findings, kSummaryJobFindings, detail))
     document.emplace_back(
         Alert{fmt::format("On {}: {}", ranks_text(ranks, detail), finding.message), finding.advice});
-  if (!job.gpus.empty()) document.emplace_back(gpu_grid(shown(job.gpus, kSummaryRows, detail), detail));
-  document.emplace_back(member_grid(shown(job.members, kSummaryRows, detail)));
+  if (!job.gpus.empty()) document.emplace_back(gpu_grid(shown(job.gpus, kSummaryJobRows, detail), detail));
+  document.emplace_back(member_grid(shown(job.members, kSummaryJobRows, detail)));
   if (detail == Detail::kSummary) document.emplace_back(Paragraph{footnote_of(job)});
   return document;
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "reports/render/plain_text.h"
+#include "reports/text/plain_text.h"
 
 namespace gmt::reports {
 namespace {
@@ -36,22 +36,22 @@ std::string cell(std::string_view raw, Column::Kind kind) {
   return as_code ? "`" + plain_text(raw) + "`" : escaped(raw);
 }
 
-std::string print(const Heading& heading) { return "### " + escaped(heading.text) + "\n"; }
+std::string markdown_of(const Heading& heading) { return "### " + escaped(heading.text) + "\n"; }
 
-std::string print(const Paragraph& paragraph) { return escaped(paragraph.text) + "\n"; }
+std::string markdown_of(const Paragraph& paragraph) { return escaped(paragraph.text) + "\n"; }
 
-std::string print(const Alert& alert) {
+std::string markdown_of(const Alert& alert) {
   return "> **" + escaped(alert.text) + "**\n" +
          (alert.advice.empty() ? "" : ">\n> " + escaped(alert.advice) + "\n");
 }
 
-std::string print(const Bullets& bullets) {
+std::string markdown_of(const Bullets& bullets) {
   std::string out;
   for (const std::string& item : bullets.items) out += "- " + escaped(item) + "\n";
   return out;
 }
 
-std::string print(const Grid& grid) {
+std::string markdown_of(const Grid& grid) {
   std::string out = "|";
   for (const Column& column : grid.columns) out += " " + escaped(column.title) + " |";
   out += "\n|";
@@ -70,7 +70,7 @@ std::string to_markdown(const Document& document) {
   std::string out;
   for (const auto& block : document) {
     if (!out.empty()) out += '\n';
-    out += std::visit([](const auto& content) { return print(content); }, block);
+    out += std::visit([](const auto& content) { return markdown_of(content); }, block);
   }
   return out;
 }

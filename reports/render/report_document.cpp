@@ -7,20 +7,18 @@
 #include <cmath>
 #include <span>
 
-#include "recording/shell_word.h"
-#include "reports/analysis/category_totals.h"
-#include "reports/analysis/findings.h"
+#include "base/shell_word.h"
+#include "reports/findings/findings.h"
 #include "reports/jobs/jobs.h"
-#include "reports/names.h"
-#include "reports/quantities.h"
 #include "reports/render/detail_tables.h"
 #include "reports/render/job_document.h"
+#include "reports/summary/category_totals.h"
+#include "reports/text/names.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports {
 namespace {
 
-constexpr auto kNumber = Column::Kind::kNumber;
-constexpr auto kCode = Column::Kind::kCode;
 constexpr size_t kSummaryKernels = 5;
 constexpr size_t kSummaryFindings = 3;
 
@@ -60,7 +58,7 @@ Paragraph headline_of(const DeviceReport& device, const ProcessReport& process) 
 }
 
 Grid category_grid(const DeviceReport& device) {
-  Grid grid{{{}, {"", kNumber}, {"", kNumber}, {}, {"", kCode}, {"", kCode}}};
+  Grid grid{{{}, {"", kNumberColumn}, {"", kNumberColumn}, {}, {"", kCodeColumn}, {"", kCodeColumn}}};
   for (const CategoryTotal& total : category_totals(device.ledger)) {
     const double share = share_of(total.bytes, device.peak_bytes);
     const Origin& origin = total.largest->origin;

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "reports/cases/units.h"
-#include "reports/quantities.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports {
 namespace {

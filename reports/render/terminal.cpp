@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "reports/render/plain_text.h"
+#include "reports/text/plain_text.h"
 
 namespace gmt::reports {
 namespace {

@@ -26,12 +26,12 @@ configure() {
   echo "$wanted" >"$stamp"
 }
 
-# The tests and the linters share this tree.
-configure_dev() {
+# configure_with_tests PRESET
+configure_with_tests() {
   need_test_packages
   need_python_packages tests/requirements.txt
   need_python_packages packaging/requirements.txt
-  configure dev -DPython3_EXECUTABLE="$venv/bin/python"
+  configure "$1" -DPython3_EXECUTABLE="$venv/bin/python"
 }
 
 build() {

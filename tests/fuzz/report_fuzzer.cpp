@@ -5,15 +5,15 @@
 #include <sstream>
 
 #include "recording/reader.h"
-#include "reports/analysis/replay.h"
 #include "reports/export/folded.h"
 #include "reports/jobs/jobs.h"
-#include "reports/json.h"
+#include "reports/json/json.h"
+#include "reports/json/report_reader.h"
+#include "reports/load/analyse.h"
 #include "reports/render/html/pages.h"
 #include "reports/render/markdown.h"
 #include "reports/render/report_document.h"
 #include "reports/render/terminal.h"
-#include "reports/report_reader.h"
 
 namespace gmt::reports {
 namespace {
@@ -24,7 +24,7 @@ std::optional<Report> read(const std::string& bytes) {
     if (!bytes.starts_with(recording::kMagic[0])) return from_json<Report>(bytes);
     std::istringstream in{bytes};
     Symbolizer symbolizer;
-    return Report{.processes = {replay(in, symbolizer)}};
+    return Report{.processes = {analyse(in, symbolizer)}};
   } catch (const InputError&) {
     return std::nullopt;
   } catch (const recording::FormatError&) {

@@ -2,7 +2,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "reports/scan/scanner.h"
+#include "reports/audit/scan/scanner.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <numeric>
 
-#include "reports/analysis/call_order.h"
-#include "reports/analysis/histogram.h"
-#include "reports/analysis/launch_limits.h"
-#include "reports/analysis/ledger.h"
-#include "reports/analysis/managed_memory.h"
+#include "reports/replay/memory/call_order.h"
+#include "reports/replay/memory/ledger.h"
+#include "reports/replay/memory/managed_memory.h"
+#include "reports/replay/work/histogram.h"
+#include "reports/replay/work/launch_limits.h"
 
 namespace gmt::reports {
 namespace {

@@ -8,8 +8,8 @@
 #include <sstream>
 
 #include "recording/reader.h"
-#include "reports/analysis/ledger.h"
-#include "reports/analysis/replay.h"
+#include "reports/replay/memory/ledger.h"
+#include "reports/replay/replay.h"
 
 namespace gmt::reports {
 namespace {

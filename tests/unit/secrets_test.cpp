@@ -1,4 +1,4 @@
-#include "tracer/secrets.h"
+#include "tracer/process/secrets.h"
 
 #include <gtest/gtest.h>
 

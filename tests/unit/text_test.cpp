@@ -1,10 +1,10 @@
 #include <gtest/gtest.h>
 
-#include "reports/binary/demangle.h"
-#include "reports/names.h"
-#include "reports/quantities.h"
-#include "reports/render/plain_text.h"
 #include "reports/render/terminal.h"
+#include "reports/symbols/demangle.h"
+#include "reports/text/names.h"
+#include "reports/text/plain_text.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports {
 namespace {

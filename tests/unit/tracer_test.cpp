@@ -4,9 +4,9 @@
 #include <memory>
 #include <thread>
 
-#include "tracer/blocks.h"
-#include "tracer/launch_cache.h"
-#include "tracer/options.h"
+#include "tracer/cuda/blocks.h"
+#include "tracer/cuda/launch_cache.h"
+#include "tracer/process/options.h"
 
 namespace gmt::tracer {
 namespace {

@@ -1,10 +1,10 @@
 #include <ranges>
 
-#include "reports/names.h"
 #include "reports/render/audit_document.h"
 #include "reports/render/diff_document.h"
 #include "reports/render/html/charts.h"
 #include "reports/render/html/pages.h"
+#include "reports/text/names.h"
 
 namespace gmt::reports::html {
 namespace {

@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "reports/cases/units.h"
-#include "reports/names.h"
-#include "reports/quantities.h"
 #include "reports/render/html/axis.h"
+#include "reports/text/names.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports::html {
 namespace {

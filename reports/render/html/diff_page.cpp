@@ -6,12 +6,12 @@
 
 #include "reports/diff/effects.h"
 #include "reports/diff/identity.h"
-#include "reports/quantities.h"
 #include "reports/render/diff_document.h"
 #include "reports/render/html/distribution.h"
 #include "reports/render/html/flame_graph.h"
 #include "reports/render/html/memory_chart.h"
 #include "reports/render/html/pages.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports::html {
 namespace {

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reports/quantities.h"
 #include "reports/render/html/axis.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports::html {
 namespace {
 
-constexpr int kWidth = 120;
+constexpr int kBinsWidth = 120;
 constexpr int kHeight = 18;
 constexpr double kLeastBarWidth = 2;
 
@@ -49,11 +49,11 @@ Markup distributions(std::initializer_list<const Kernel*> kernels) {
     }
   }
   if (low_ns > high_ns) return {};
-  const Axis x{log_of(low_ns), log_of(high_ns), 0, kWidth - kLeastBarWidth};
+  const Axis x{log_of(low_ns), log_of(high_ns), 0, kBinsWidth - kLeastBarWidth};
   std::string charts;
   for (const Kernel* kernel : kernels) {
     const Distribution* bins = distribution_of(kernel);
-    charts += fmt::format(R"(<svg width={} height={}><path d="{}"/></svg>)", kWidth, kHeight,
+    charts += fmt::format(R"(<svg width={} height={}><path d="{}"/></svg>)", kBinsWidth, kHeight,
                           bins == nullptr ? "" : bars(*bins, x));
   }
   return {fmt::format("<div class=times><small>{}</small><div>{}</div><small>{}</small></div>",

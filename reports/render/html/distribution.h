@@ -2,8 +2,8 @@
 
 #include <initializer_list>
 
+#include "reports/model/report.h"
 #include "reports/render/html/page.h"
-#include "reports/report.h"
 
 namespace gmt::reports::html {
 

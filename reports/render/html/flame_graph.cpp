@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "reports/analysis/holders.h"
-#include "reports/quantities.h"
+#include "reports/summary/holders.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports::html {
 

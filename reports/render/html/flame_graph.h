@@ -1,7 +1,7 @@
 #pragma once
 
+#include "reports/model/report.h"
 #include "reports/render/html/page.h"
-#include "reports/report.h"
 
 namespace gmt::reports::html {
 

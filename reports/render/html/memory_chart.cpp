@@ -7,22 +7,22 @@
 #include <map>
 #include <ranges>
 
-#include "reports/analysis/category_totals.h"
-#include "reports/analysis/findings.h"
-#include "reports/names.h"
-#include "reports/quantities.h"
+#include "reports/findings/findings.h"
 #include "reports/render/html/axis.h"
+#include "reports/summary/category_totals.h"
+#include "reports/text/names.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports::html {
 namespace {
 
 constexpr double kLeft = 84;
 constexpr double kRightMargin = 24;
-constexpr double kTop = 40;
-constexpr double kBottom = 270;
+constexpr double kPlotTop = 40;
+constexpr double kPlotBottom = 270;
 constexpr double kFirstLane = 296;
 constexpr double kLaneHeight = 20;
-constexpr double kCharacterWidth = 6.8;
+constexpr double kLabelCharacterWidth = 6.8;
 constexpr double kMarkRadius = 6;
 constexpr size_t kMaxLanes = 5;
 constexpr size_t kMaxMarks = 100;
@@ -62,7 +62,7 @@ std::string mark(const char* kind, double x, const char* shape, const std::strin
                  const Origin& origin) {
   return fmt::format(R"(<g class={0} data-x={2:.3f}><title>{1}</title>)"
                      R"(<path class=drop d="M{2:.1f} 18V{3:.0f}"/><path d="M{2:.1f} 18{4}"/></g>)",
-                     kind, escaped(clipped(what + at_site(origin), 300)), x, kBottom, shape);
+                     kind, escaped(clipped(what + at_site(origin), 300)), x, kPlotBottom, shape);
 }
 
 std::string marks(const ProcessReport& process, const DeviceReport& device, const Axis& x) {
@@ -82,7 +82,7 @@ std::string marks(const ProcessReport& process, const DeviceReport& device, cons
   const bool is_on_right = peak_x > (x.from + x.to) / 2;
   return drawn + fmt::format(R"(<g data-x={0:.3f}><path class=peak d="M{0:.1f} 24V{1:.0f}"/>)"
                              R"(<text class="strong {2}" x={3:.1f} y=34>peak {4}</text></g>)",
-                             peak_x, kBottom, is_on_right ? "end" : "", peak_x + (is_on_right ? -5 : 5),
+                             peak_x, kPlotBottom, is_on_right ? "end" : "", peak_x + (is_on_right ? -5 : 5),
                              size_text(device.peak_bytes));
 }
 
@@ -102,7 +102,7 @@ Lanes range_lanes(const std::vector<Range>& ranges, const Axis& x) {
       const double left = x.at(real(range->start_ns));
       const double right = x.at(real(range->start_ns) + real(range->duration_ns));
       const double width = std::clamp(right - left, 1.0, x.to);
-      const auto room = static_cast<size_t>(width / kCharacterWidth);
+      const auto room = static_cast<size_t>(width / kLabelCharacterWidth);
       const std::string own_name = range->depth == 0 ? range->name : file_name(range->name);
       const std::string label = room < 6 && own_name.size() >= room ? "" : clipped(own_name, room - 1);
       lanes.drawn += fmt::format(
@@ -144,12 +144,12 @@ Markup memory_chart(const ProcessReport& process, const DeviceReport& device, co
   if (!device.timeline) return {"<p class=note>This JSON report has no timeline; give its recording.</p>"};
   const Timeline& timeline = *device.timeline;
   const Axis x{0, real(frame.end_ns), kLeft, frame.width - kRightMargin};
-  const Axis y{0, real(frame.top_bytes), kBottom, kTop};
+  const Axis y{0, real(frame.top_bytes), kPlotBottom, kPlotTop};
   std::string drawn;
   for (const double bytes : y.ticks(5, kMiB))
     drawn += horizontal_rule(x, y.at(bytes), size_text(static_cast<uint64_t>(std::min(bytes, 1e19))));
   for (const double ns : x.ticks(frame.width / 110.0))
-    drawn += label_below(x.at(ns), kBottom, ns == 0 ? "0" : time_text(ns));
+    drawn += label_below(x.at(ns), kPlotBottom, ns == 0 ? "0" : time_text(ns));
   const Lanes lanes = process.ranges ? range_lanes(*process.ranges, x) : Lanes{};
   if (lanes.count > 0)
     drawn += fmt::format("<text class=end x={:.0f} y={:.0f}>NVTX</text>", kLeft - 6, kFirstLane + 13);

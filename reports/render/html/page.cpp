@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "reports/names.h"
-#include "reports/quantities.h"
-#include "reports/render/plain_text.h"
+#include "reports/text/names.h"
+#include "reports/text/plain_text.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports::html {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "reports/audit/ranking.h"
 #include "reports/cases/reproduction.h"
-#include "reports/diff.h"
+#include "reports/model/diff.h"
 
 namespace gmt::reports::html {
 

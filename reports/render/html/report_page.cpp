@@ -4,8 +4,6 @@
 #include <ranges>
 
 #include "reports/jobs/jobs.h"
-#include "reports/names.h"
-#include "reports/quantities.h"
 #include "reports/render/detail_tables.h"
 #include "reports/render/html/charts.h"
 #include "reports/render/html/distribution.h"
@@ -14,6 +12,8 @@
 #include "reports/render/html/pages.h"
 #include "reports/render/job_document.h"
 #include "reports/render/report_document.h"
+#include "reports/text/names.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports::html {
 namespace {

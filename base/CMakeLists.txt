@@ -1,0 +1,3 @@
+gmt_add_layer(gmt_base
+  SOURCES
+    incarnation.cpp)

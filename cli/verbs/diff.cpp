@@ -1,0 +1,76 @@
+#include <variant>
+
+#include "cli/exit_status.h"
+#include "cli/verbs/verbs.h"
+#include "reports/audit/compare.h"
+#include "reports/audit/gate.h"
+#include "reports/diff/compare.h"
+#include "reports/diff/gate.h"
+#include "reports/load/inputs.h"
+#include "reports/render/audit_document.h"
+#include "reports/render/diff_document.h"
+#include "reports/render/html/pages.h"
+
+namespace gmt::cli {
+namespace {
+
+using reports::Audit;
+using reports::Report;
+
+// A folder that has both recordings and binaries stands for its recordings.
+std::variant<Report, Audit> load_side(const std::filesystem::path& path, const AuditScope& scope,
+                                      bool& has_binaries) {
+  if (std::optional<Audit> saved = reports::load_saved_audit(path)) return std::move(*saved);
+  try {
+    return reports::load_report({&path, 1}, warn);
+  } catch (const reports::InputError&) {
+    Audit audit = scope.gather({&path, 1});
+    if (audit.binaries_read == 0) throw;
+    has_binaries = true;
+    return audit;
+  }
+}
+
+int diff_runs(const Report& before, const Report& after, const DiffOptions& options) {
+  if (!options.scope.gpu.empty() || options.scope.no_deps)
+    throw reports::InputError{"--gpu and --no-deps are for binaries and audits, and these are runs"};
+  const reports::Diff diff = reports::compare(before, after, reports::parse_diff_rules(options.rules));
+  deliver(
+      diff, [&](reports::Detail detail) { return reports::diff_document(diff, detail); },
+      [&] { return reports::html::diff_page(diff, before, after); }, options.destination);
+  return status_of_rules(diff.rules, options.destination);
+}
+
+int diff_audits(Audit before, Audit after, bool has_binaries, const DiffOptions& options) {
+  // Two saved audits give the same diff on every machine.
+  std::optional<reports::TargetGpu> gpu = after.gpu ? after.gpu : before.gpu;
+  if (!options.scope.gpu.empty() || (!gpu && has_binaries)) gpu = options.scope.chosen_gpu();
+  const std::vector<reports::Rule> rules = reports::parse_audit_diff_rules(options.rules, gpu.has_value());
+  const bool before_refused = warn_of_refusals(before);
+  const bool after_refused = warn_of_refusals(after);
+  const reports::Diff diff = reports::compare_audits(std::move(before), std::move(after), gpu, rules);
+  deliver(
+      diff, [&](reports::Detail detail) { return reports::audit_diff_document(diff, detail); },
+      [&] { return reports::html::audit_diff_page(diff); }, options.destination);
+  const int status = status_of_rules(diff.rules, options.destination);
+  return status == kFine && (before_refused || after_refused) ? kBadInput : status;
+}
+
+}  // namespace
+
+int diff(const DiffOptions& options) {
+  bool has_binaries = false;
+  auto before = load_side(options.before, options.scope, has_binaries);
+  auto after = load_side(options.after, options.scope, has_binaries);
+  const bool are_runs = std::holds_alternative<Report>(before);
+  if (before.index() != after.index()) {
+    throw reports::InputError{(are_runs ? options.before : options.after).string() + " is a run and " +
+                              (are_runs ? options.after : options.before).string() +
+                              " is a binary or an audit; give two of a kind"};
+  }
+  if (are_runs) return diff_runs(std::get<Report>(before), std::get<Report>(after), options);
+  return diff_audits(std::get<Audit>(std::move(before)), std::get<Audit>(std::move(after)), has_binaries,
+                     options);
+}
+
+}  // namespace gmt::cli

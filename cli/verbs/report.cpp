@@ -1,0 +1,85 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <set>
+#include <thread>
+
+#include "cli/exit_status.h"
+#include "cli/verbs/verbs.h"
+#include "reports/jobs/jobs.h"
+#include "reports/load/inputs.h"
+#include "reports/render/html/pages.h"
+#include "reports/render/report_document.h"
+#include "reports/render/terminal.h"
+
+namespace gmt::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+reports::Report load(const ReportOptions& options, const reports::Warn& on_warning) {
+  reports::Report report = reports::load_report(options.paths, on_warning, options.rank);
+  report.jobs = reports::find_jobs(report.processes);
+  return report;
+}
+
+void show(const reports::Report& report, const Destination& destination) {
+  deliver(
+      report, [&](reports::Detail detail) { return reports::report_document(report, detail); },
+      [&] { return reports::html::report_page(report); }, destination);
+}
+
+void warn_of_incomplete(const reports::Report& report) {
+  const auto is_incomplete = [](const reports::ProcessReport& process) {
+    return process.incomplete_reason.has_value();
+  };
+  const auto first = std::ranges::find_if(report.processes, is_incomplete);
+  if (first == report.processes.end()) return;
+  const auto more = std::count_if(first + 1, report.processes.end(), is_incomplete);
+  warn(fmt::format("the recording of pid {} is incomplete: {}{}", first->pid,
+                   first->incomplete_reason.value_or(""),
+                   more == 0 ? "" : fmt::format("; so are {} more", more)));
+}
+
+void watch(const ReportOptions& options) {
+  constexpr std::string_view kClearScreen = "\x1b[H\x1b[2J";
+  const Destination& destination = options.destination;
+  const bool on_screen = destination.is_read_at_once() && isatty(STDOUT_FILENO) != 0;
+  std::set<std::string> warned;
+  const auto warn_once = [&](const std::string& message) {
+    if (warned.insert(message).second) warn(message);
+  };
+  for (std::string shown;;) {
+    const Clock::time_point start = Clock::now();
+    const reports::Report report = load(options, warn_once);
+    const std::string text =
+        reports::to_terminal_text(reports::report_document(report, destination.detail()));
+    if (text != shown) {
+      if (destination.is_read_at_once())
+        write_output({}, on_screen ? kClearScreen : shown.empty() ? "" : "\n");
+      show(report, destination);
+      shown = text;
+    }
+    if (std::ranges::none_of(report.processes, &reports::ProcessReport::running)) return;
+    // Each refresh reads all again, so a long recording is refreshed less often, to leave the job its cores.
+    std::this_thread::sleep_for(
+        std::max<Clock::duration>(std::chrono::seconds{1}, 4 * (Clock::now() - start)));
+  }
+}
+
+}  // namespace
+
+int report(const ReportOptions& options) {
+  if (options.watch) {
+    watch(options);
+    return kFine;
+  }
+  const reports::Report report = load(options, warn);
+  if (!options.destination.is_read_at_once()) warn_of_incomplete(report);
+  show(report, options.destination);
+  return kFine;
+}
+
+}  // namespace gmt::cli

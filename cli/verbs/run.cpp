@@ -1,0 +1,60 @@
+#include <fmt/format.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "cli/verbs/verbs.h"
+
+namespace gmt::cli {
+
+namespace {
+
+// While we report, a closed pipe or a size limit must not end us and so change the command's status.
+class QuietWrites {
+ public:
+  QuietWrites() = default;
+  ~QuietWrites() {
+    std::signal(SIGPIPE, on_pipe_);
+    std::signal(SIGXFSZ, on_size_);
+  }
+  QuietWrites(const QuietWrites&) = delete;
+  QuietWrites& operator=(const QuietWrites&) = delete;
+
+ private:
+  void (*on_pipe_)(int) = std::signal(SIGPIPE, SIG_IGN);
+  void (*on_size_)(int) = std::signal(SIGXFSZ, SIG_IGN);
+};
+
+int run_once(const RunOptions& options, bool is_last) {
+  const Outcome outcome = run_traced(options.command);
+  const QuietWrites quiet;
+  const std::string& name = options.command.words[0];
+  // When a launcher ends a job, every rank gets a signal. Its one line says that it is incomplete.
+  const bool is_rank =
+      options.report == "on" && outcome.recordings.size() == 1 && is_of_rank(outcome.recordings[0]);
+  if (outcome.signal != 0 && !is_rank) {
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): this program has one thread.
+    warn(fmt::format("{} was ended by signal {} ({})", name, outcome.signal, strsignal(outcome.signal)));
+  }
+  if (outcome.recordings.empty()) {
+    warn(fmt::format("{} never initialised CUDA, or dropped LD_PRELOAD, so there is no recording", name));
+  } else if (options.report == "on") {
+    (is_last || outcome.status != 0 ? finish : finish_briefly)(outcome.recordings);
+  }
+  return outcome.status;
+}
+
+}  // namespace
+
+int run(const RunOptions& options) {
+  for (int done = 1;; ++done) {
+    const int status = run_once(options, done == options.repeat);
+    if (done == options.repeat) return status;
+    if (status == 0) continue;
+    const QuietWrites quiet;
+    warn(fmt::format("run {} of {} failed, so there are no more", done, options.repeat));
+    return status;
+  }
+}
+
+}  // namespace gmt::cli

@@ -1,0 +1,41 @@
+# gmt_add_layer(TARGET SOURCES file... [USES layer...] [TYPE STATIC|SHARED|PROGRAM])
+#
+# Makes the current folder a layer. Its files may include their own layer's, and those of the layers that it uses,
+# directly or not; scripts/lint checks that against layers.txt in the build tree. A layer must come after those that
+# it uses, so none can use one above it. With no sources it has only headers.
+set(gmt_layers_file "${PROJECT_BINARY_DIR}/layers.txt")
+file(WRITE "${gmt_layers_file}" "")
+
+function(gmt_add_layer target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TYPE" "SOURCES;USES")
+  file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
+  set(folders "${folder}")
+  foreach(layer IN LISTS arg_USES)
+    if(NOT TARGET ${layer})
+      message(FATAL_ERROR "${folder} uses ${layer}, which is no layer below it")
+    endif()
+    get_target_property(below ${layer} GMT_FOLDERS)
+    list(APPEND folders ${below})
+  endforeach()
+  list(REMOVE_DUPLICATES folders)
+  list(JOIN folders " " line)
+  file(APPEND "${gmt_layers_file}" "${line}\n")
+
+  set(scope PUBLIC)
+  if(NOT arg_SOURCES)
+    add_library(${target} INTERFACE)
+    set(scope INTERFACE)
+  elseif(arg_TYPE STREQUAL "PROGRAM")
+    add_executable(${target} ${arg_SOURCES})
+  elseif(arg_TYPE STREQUAL "SHARED")
+    add_library(${target} SHARED ${arg_SOURCES})
+  else()
+    add_library(${target} STATIC ${arg_SOURCES})
+  endif()
+  target_link_libraries(${target} ${scope} gmt_settings ${arg_USES})
+  set_target_properties(${target} PROPERTIES GMT_FOLDERS "${folders}")
+  if(arg_SOURCES)
+    # Most of the time goes into the standard library and fmt, which this compiles once for a layer.
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ${GPUMEMTRACE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+  endif()
+endfunction()

@@ -1,0 +1,18 @@
+// What the tracer must know of the processor and its C library.
+#pragma once
+
+#include <cstdint>
+
+namespace gmt::arch {
+
+inline constexpr uintptr_t kPageBytes = 4096;
+
+// The version that glibc's first symbols have on this processor.
+inline constexpr const char* kFirstGlibcVersion = "GLIBC_2.2.5";
+
+// Where a call left its return address, from the stack pointer that the caller had before it.
+constexpr uintptr_t return_address_slot(uintptr_t canonical_frame_address) {
+  return canonical_frame_address - sizeof(uintptr_t);
+}
+
+}  // namespace gmt::arch

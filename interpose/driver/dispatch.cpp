@@ -1,0 +1,106 @@
+// Where every driver call of the program passes.
+#include <bit>
+
+#include "cupti/timing.h"
+#include "interpose/driver/driver_call.h"
+#include "tracer/process/loader.h"
+#include "tracer/session.h"
+
+namespace gmt::interpose {
+namespace {
+
+using tracer::Session;
+
+struct Attempt {
+  CUresult result;
+  bool allocation_refused;
+};
+
+Attempt attempt(Session& session, const EntryPoint& entry, const Arguments& arguments) {
+  DriverCall call{session, entry, arguments};
+  if (entry.hook != nullptr) session.guard([&] { entry.hook(call); });
+  call.forward();
+  session.guard([&] { call.finish(call.result()); });
+  return {call.result(), call.result() == CUDA_ERROR_OUT_OF_MEMORY && call.allocates_device_memory()};
+}
+
+CUresult reclaim_and_retry(Session& session, const EntryPoint& entry, const Arguments& arguments) {
+  using Outcome = recording::Reclaim::Outcome;
+  CUresult result = CUDA_ERROR_OUT_OF_MEMORY;
+  const int error = errno;
+  session.guard([&] {
+    std::optional<recording::Reclaim> reclaim = session.reclaimer.reclaim();
+    if (!reclaim) return;
+    if (reclaim->outcome == Outcome::kRetryFailed) result = attempt(session, entry, arguments).result;
+    if (result == CUDA_SUCCESS) reclaim->outcome = Outcome::kRetrySucceeded;
+    session.recorder.append(*reclaim);
+  });
+  errno = error;
+  return result;
+}
+
+int trace(Session* session, const EntryPoint& entry, const Arguments& arguments) {
+  // A call from inside another is the driver's, CUPTI's or a second interposer's, and belongs to the outer
+  // one.
+  if (session == nullptr || tracer::CallScope::current() != nullptr) return arguments.call(entry.real);
+  const Attempt first = attempt(*session, entry, arguments);
+  if (first.allocation_refused && session->options.reclaim_local_memory)
+    return reclaim_and_retry(*session, entry, arguments);
+  return first.result;
+}
+
+// A runtime that is too new for the driver gives up before cuInit, so this is all that can be seen of it.
+void note_version_asked(int version) {
+  constexpr int kMajor = 1000;
+  constexpr int kFirstWithLookups = 11030;
+  static constinit std::atomic<int> newest{kFirstWithLookups};
+  if (version / kMajor <= newest / kMajor || tracer::CallScope::current() != nullptr) return;
+  newest = version;
+  const int error = errno;
+  if (const int supported = tracer::driver_cuda_version();
+      supported != 0 && version / kMajor > supported / kMajor) {
+    if (Session* session = Session::start()) {
+      session->guard([&] {
+        session->recorder.append(
+            recording::Demand{static_cast<uint32_t>(version), session->stacks.capture()});
+      });
+    }
+  }
+  errno = error;
+}
+
+int get_proc_address(const EntryPoint& entry, const Arguments& arguments) {
+  note_version_asked(arguments.get<int>(2));
+  const int result = arguments.call(entry.real);
+  const auto* name = arguments.get<const char*>(0);
+  auto* function = arguments.get<void**>(1);
+  if (result == CUDA_SUCCESS && name != nullptr && function != nullptr) {
+    *function = wrap_proc_address(name, arguments.get<uint64_t>(3), *function, entry.real);
+  }
+  return result;
+}
+
+int dispatch_rare(const EntryPoint& entry, const Arguments& arguments) {
+  if (entry.real == nullptr) return CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND;
+  if (entry.role == Role::kGetProcAddress) return get_proc_address(entry, arguments);
+  const int error = errno;
+  Session* session = nullptr;
+  if (entry.role == Role::kInit) {
+    resolve_exports();
+    session = Session::start();
+  } else {
+    cupti::yield_timing(entry.real, tracer::library_of(arguments.caller()));
+  }
+  errno = error;
+  return trace(session, entry, arguments);
+}
+
+}  // namespace
+
+int dispatch(uint64_t thunk, const Arguments& arguments) {
+  const EntryPoint& entry = entry_point(thunk, arguments.caller());
+  if (entry.role != Role::kDriver || entry.real == nullptr) return dispatch_rare(entry, arguments);
+  return trace(Session::active(), entry, arguments);
+}
+
+}  // namespace gmt::interpose

@@ -1,0 +1,171 @@
+// Allocations and frees of every kind.
+#include <algorithm>
+
+#include "interpose/driver/hooks.h"
+
+namespace gmt::interpose {
+namespace {
+
+using recording::Action;
+using recording::Resource;
+
+template <Resource kResource>
+void allocate(DriverCall& call, const uint64_t* address, size_t bytes) {
+  acquire(call, kResource, address, bytes);
+}
+
+void mem_alloc_pitch(DriverCall& call, const uint64_t* address, size_t* /*pitch*/, size_t width,
+                     size_t height) {
+  acquire(call, Resource::kDeviceMemory, address, width * height);
+}
+
+void mem_host_register(DriverCall& call, uint64_t address, size_t bytes) {
+  acquire(call, Resource::kPinnedMemory, &address, bytes);
+}
+
+void mem_prefetch_async(DriverCall& call, uint64_t address, size_t bytes) {
+  recording::Call& record = call.describe(Action::kPrefetch);
+  record.handle = address;
+  record.bytes = bytes;
+}
+
+// In a capture these become nodes of a graph, and nothing is allocated yet.
+void mem_alloc_from_pool_async(DriverCall& call, const uint64_t* address, size_t bytes, uint64_t pool,
+                               CUstream stream) {
+  if (call.session().launches.is_captured(call.explicit_stream(stream))) return;
+  acquire(call, Resource::kPoolMemory, address, bytes).detail = pool;
+}
+
+void mem_alloc_async(DriverCall& call, const uint64_t* address, size_t bytes, CUstream stream) {
+  mem_alloc_from_pool_async(call, address, bytes, 0, stream);
+}
+
+void mem_free_async(DriverCall& call, uint64_t address, CUstream stream) {
+  if (call.session().launches.is_captured(call.explicit_stream(stream))) return;
+  release<Resource::kPoolMemory>(call, address);
+}
+
+void mem_pool_set_attribute(DriverCall& call, uint64_t pool, CUmemPool_attribute which,
+                            const cuuint64_t* value) {
+  if (which != CU_MEMPOOL_ATTR_RELEASE_THRESHOLD || !call.forward()) return;
+  recording::Call& record = call.describe(Action::kSetReleaseThreshold);
+  record.handle = pool;
+  record.bytes = *value;
+}
+
+// A bad pointer is the driver's to refuse, so structures are read only if it got as far as allocating.
+bool was_understood(DriverCall& call) { return call.forward() || call.result() == CUDA_ERROR_OUT_OF_MEMORY; }
+
+void mem_create(DriverCall& call, const uint64_t* handle, size_t bytes,
+                const CUmemAllocationProp* properties) {
+  recording::Call& record = acquire(call, Resource::kPhysicalMemory, handle, bytes);
+  if (!was_understood(call)) return;
+  if (properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE) {
+    record.device = static_cast<uint32_t>(properties->location.id);
+  } else {
+    record.detail = 1;
+  }
+}
+
+void mem_retain_allocation_handle(DriverCall& call, const uint64_t* handle) {
+  if (call.forward()) call.describe(Action::kRetain, Resource::kPhysicalMemory).handle = *handle;
+}
+
+void mem_map(DriverCall& call, uint64_t address, size_t bytes, size_t /*offset*/, uint64_t handle) {
+  recording::Call& record = call.describe(Action::kMap, Resource::kPhysicalMemory);
+  record.handle = handle;
+  record.bytes = bytes;
+  record.detail = address;
+}
+
+void mem_unmap(DriverCall& call, uint64_t address, size_t bytes) {
+  recording::Call& record = call.describe(Action::kUnmap, Resource::kPhysicalMemory);
+  record.bytes = bytes;
+  record.detail = address;
+}
+
+// Zero, for "not known", with the compressed and planar formats.
+uint64_t channel_bytes(CUarray_format format) {
+  switch (format) {
+    case CU_AD_FORMAT_UNSIGNED_INT8:
+    case CU_AD_FORMAT_SIGNED_INT8: return 1;
+    case CU_AD_FORMAT_UNSIGNED_INT16:
+    case CU_AD_FORMAT_SIGNED_INT16:
+    case CU_AD_FORMAT_HALF: return 2;
+    case CU_AD_FORMAT_UNSIGNED_INT32:
+    case CU_AD_FORMAT_SIGNED_INT32:
+    case CU_AD_FORMAT_FLOAT: return 4;
+    default: return 0;
+  }
+}
+
+uint64_t array_bytes(const CUDA_ARRAY3D_DESCRIPTOR& array, unsigned levels) {
+  if ((array.Flags & (CUDA_ARRAY3D_SPARSE | CUDA_ARRAY3D_DEFERRED_MAPPING)) != 0) return 0;
+  const bool depth_is_layers = (array.Flags & (CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP)) != 0;
+  const auto extent = [](size_t full, unsigned level) { return std::max<uint64_t>(full >> level, 1); };
+  const size_t largest = std::max({array.Width, array.Height, depth_is_layers ? 0 : array.Depth});
+  uint64_t elements = 0;
+  for (unsigned level = 0; level < std::max(levels, 1U) && largest >> level != 0; ++level) {
+    elements += extent(array.Width, level) * extent(array.Height, level) *
+                extent(array.Depth, depth_is_layers ? 0 : level);
+  }
+  return elements * array.NumChannels * channel_bytes(array.Format);
+}
+
+void mipmapped_array_create(DriverCall& call, const uint64_t* handle, const CUDA_ARRAY3D_DESCRIPTOR* array,
+                            unsigned levels) {
+  recording::Call& record = acquire(call, Resource::kArray, handle);
+  if (was_understood(call)) record.bytes = array_bytes(*array, levels);
+}
+
+void array_3d_create(DriverCall& call, const uint64_t* handle, const CUDA_ARRAY3D_DESCRIPTOR* array) {
+  mipmapped_array_create(call, handle, array, 1);
+}
+
+void array_create(DriverCall& call, const uint64_t* handle, const CUDA_ARRAY_DESCRIPTOR* array) {
+  recording::Call& record = acquire(call, Resource::kArray, handle);
+  if (was_understood(call)) {
+    record.bytes = array_bytes({array->Width, array->Height, 0, array->Format, array->NumChannels, 0}, 1);
+  }
+}
+
+constexpr auto kMemoryHooks = std::to_array<Hook>({
+    {"cuMemAlloc_v2", 3020, typed<allocate<Resource::kDeviceMemory>>},
+    {"cuMemAllocPitch_v2", 3020, typed<mem_alloc_pitch>},
+    {"cuMemAllocManaged", 6000, typed<allocate<Resource::kManagedMemory>>},
+    {"cuMemPrefetchAsync", 8000, typed<mem_prefetch_async>},
+    {"cuMemPrefetchAsync_v2", 12020, typed<mem_prefetch_async>},
+    {"cuMemFree_v2", 3020, typed<release<Resource::kDeviceMemory>>},
+    {"cuMemAllocHost_v2", 3020, typed<allocate<Resource::kPinnedMemory>>},
+    {"cuMemHostAlloc", 2020, typed<allocate<Resource::kPinnedMemory>>},
+    {"cuMemFreeHost", 2000, typed<release<Resource::kPinnedMemory>>},
+    {"cuMemHostRegister_v2", 6050, typed<mem_host_register>},
+    {"cuMemHostUnregister", 4000, typed<release<Resource::kPinnedMemory>>},
+    {"cuMemAllocAsync", 11020, typed<mem_alloc_async>},
+    {"cuMemAllocFromPoolAsync", 11020, typed<mem_alloc_from_pool_async>},
+    {"cuMemFreeAsync", 11020, typed<mem_free_async>},
+    {"cuMemPoolSetAttribute", 11020, typed<mem_pool_set_attribute>},
+    {"cuMemPoolTrimTo", 11020, watch},
+    {"cuMemPoolDestroy", 11020, watch},
+    // Pools give memory back when the program synchronises.
+    {"cuCtxSynchronize", 2000, watch},
+    {"cuCtxSynchronize_v2", 13000, watch},
+    {"cuStreamSynchronize", 2000, watch},
+    {"cuEventSynchronize", 2000, watch},
+    {"cuMemCreate", 10020, typed<mem_create>},
+    {"cuMemRetainAllocationHandle", 11000, typed<mem_retain_allocation_handle>},
+    {"cuMemRelease", 10020, typed<release<Resource::kPhysicalMemory>>},
+    {"cuMemMap", 10020, typed<mem_map>},
+    {"cuMemUnmap", 10020, typed<mem_unmap>},
+    {"cuArrayCreate_v2", 3020, typed<array_create>},
+    {"cuArray3DCreate_v2", 3020, typed<array_3d_create>},
+    {"cuArrayDestroy", 2000, typed<release<Resource::kArray>>},
+    {"cuMipmappedArrayCreate", 5000, typed<mipmapped_array_create>},
+    {"cuMipmappedArrayDestroy", 5000, typed<release<Resource::kArray>>},
+});
+
+}  // namespace
+
+std::span<const Hook> memory_hooks() { return kMemoryHooks; }
+
+}  // namespace gmt::interpose

@@ -1,0 +1,67 @@
+// Watches the process's requests to the kernel driver. It never alters one and never makes one.
+#include <dlfcn.h>
+#include <sys/ioctl.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdarg>
+
+#include "interpose/ioctl/requests.h"
+#include "tracer/call_scope.h"
+#include "tracer/process/loader.h"
+#include "tracer/session.h"
+
+namespace gmt::interpose {
+namespace {
+
+using Ioctl = int (*)(int, unsigned long, ...);
+
+Ioctl next_ioctl() {
+  static constinit std::atomic<Ioctl> next{nullptr};
+  Ioctl found = next.load(std::memory_order_relaxed);
+  if (found == nullptr) {
+    tracer::bind_symbol(RTLD_NEXT, "ioctl", found);
+    next.store(found, std::memory_order_relaxed);
+  }
+  return found;
+}
+
+// Looking a symbol up clears dlerror and is unsafe in a signal handler, so it is done before the program
+// runs.
+[[gnu::constructor]] void find_next_ioctl() { next_ioctl(); }
+
+int forward_and_read(tracer::CallScope& call, int fd, unsigned long request, void* argument) {
+  call.details();  // Starts the clock of a call that had given no reason to.
+  const int result = next_ioctl()(fd, request, argument);
+  const int error = errno;
+  if (result == 0) call.session().guard([&] { read_request(call, request, argument); });
+  errno = error;
+  return result;
+}
+
+int watch_request(tracer::Session& session, int fd, unsigned long request, void* argument) {
+  if (tracer::CallScope* call = tracer::CallScope::current())
+    return forward_and_read(*call, fd, request, argument);
+  tracer::CallScope outside{session, nullptr};
+  const int result = forward_and_read(outside, fd, request, argument);
+  const int error = errno;
+  session.guard([&] { outside.finish(CUDA_SUCCESS); });
+  errno = error;
+  return result;
+}
+
+}  // namespace
+}  // namespace gmt::interpose
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's names are reserved ones.
+extern "C" [[gnu::visibility("default")]] int ioctl(int fd, unsigned long request, ...) noexcept {
+  va_list rest;
+  va_start(rest, request);
+  void* argument = va_arg(rest, void*);
+  va_end(rest);
+  gmt::tracer::Session* session = gmt::tracer::Session::active();
+  if (session == nullptr || argument == nullptr || !gmt::interpose::is_memory_request(request)) {
+    return gmt::interpose::next_ioctl()(fd, request, argument);
+  }
+  return gmt::interpose::watch_request(*session, fd, request, argument);
+}

@@ -1,0 +1,148 @@
+#include "reports/audit/scan/compression.h"
+
+#include <lzma.h>
+#include <zstd.h>
+#include <zstd_errors.h>
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include <algorithm>
+#include <memory>
+#include <new>
+
+namespace gmt::scan {
+namespace {
+
+constexpr int kMaxWindowLog = 27;
+
+Refusal window_too_large() { return over_limit("decompressing it needs a window of more than 128 MiB"); }
+
+struct Progress {
+  size_t read_bytes;
+  size_t written_bytes;
+  bool may_end_here;
+};
+
+// Drives one library's decoder, which supplies `decode`.
+class Decoder {
+ public:
+  explicit Decoder(const Extent& compressed) : unread_{compressed} {}
+  virtual ~Decoder() = default;
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+
+  size_t read(std::span<char> output) {
+    for (;;) {
+      if (input_.bytes.empty()) refill();
+      if (input_.bytes.empty() && may_end_here_) return 0;
+      const Progress progress = decode(input_.bytes, output);
+      input_.bytes.remove_prefix(progress.read_bytes);
+      may_end_here_ = progress.may_end_here;
+      if (progress.written_bytes != 0) return progress.written_bytes;
+      if (progress.read_bytes == 0 && !(may_end_here_ && input_.bytes.empty())) {
+        throw damaged("the compressed data is cut short");
+      }
+    }
+  }
+
+ private:
+  // `input` is empty only at the end of the file.
+  virtual Progress decode(std::string_view input, std::span<char> output) = 0;
+
+  void refill() {
+    const Extent next = unread_.first(kMiB / 16);
+    input_ = next.read();
+    unread_ = unread_.part(next.size(), unread_.size() - next.size(), "the compressed data");
+  }
+
+  Extent unread_;
+  Block input_;
+  bool may_end_here_ = false;
+};
+
+class GzipDecoder : public Decoder {
+ public:
+  explicit GzipDecoder(const Extent& compressed) : Decoder{compressed} {
+    constexpr int kGzipHeader = 16;
+    if (inflateInit2(&stream_, MAX_WBITS + kGzipHeader) != Z_OK) throw std::bad_alloc{};
+  }
+  ~GzipDecoder() override { inflateEnd(&stream_); }
+
+ private:
+  Progress decode(std::string_view input, std::span<char> output) override {
+    // Some archivers fill their last block with zeros, which gzip accepts after a whole file.
+    if (stream_.total_in == 0 && input.starts_with('\0'))
+      return {std::min(input.find_first_not_of('\0'), input.size()), 0, true};
+    stream_.next_in = reinterpret_cast<const Bytef*>(input.data());
+    stream_.avail_in = static_cast<uInt>(input.size());
+    stream_.next_out = reinterpret_cast<Bytef*>(output.data());
+    stream_.avail_out = static_cast<uInt>(output.size());
+    const int status = inflate(&stream_, Z_NO_FLUSH);
+    if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR)
+      throw damaged("the gzip data is corrupt");
+    if (status == Z_STREAM_END) inflateReset(&stream_);
+    return {input.size() - stream_.avail_in, output.size() - stream_.avail_out, status == Z_STREAM_END};
+  }
+
+  z_stream stream_{};
+};
+
+class ZstdDecoder : public Decoder {
+ public:
+  explicit ZstdDecoder(const Extent& compressed) : Decoder{compressed} {
+    if (context_ == nullptr) throw std::bad_alloc{};
+    ZSTD_DCtx_setParameter(context_, ZSTD_d_windowLogMax, kMaxWindowLog);
+  }
+  ~ZstdDecoder() override { ZSTD_freeDCtx(context_); }
+
+ private:
+  Progress decode(std::string_view input, std::span<char> output) override {
+    ZSTD_inBuffer in{input.data(), input.size(), 0};
+    ZSTD_outBuffer out{output.data(), output.size(), 0};
+    const size_t status = ZSTD_decompressStream(context_, &out, &in);
+    if (ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge) throw window_too_large();
+    if (ZSTD_isError(status) != 0) throw damaged("the zstd data is corrupt");
+    return {in.pos, out.pos, status == 0};
+  }
+
+  ZSTD_DCtx* context_ = ZSTD_createDCtx();
+};
+
+class XzDecoder : public Decoder {
+ public:
+  explicit XzDecoder(const Extent& compressed) : Decoder{compressed} {
+    constexpr uint64_t kWindowAndStateBytes = (uint64_t{1} << kMaxWindowLog) + kMiB;
+    if (lzma_stream_decoder(&stream_, kWindowAndStateBytes, LZMA_CONCATENATED) != LZMA_OK)
+      throw std::bad_alloc{};
+  }
+  ~XzDecoder() override { lzma_end(&stream_); }
+
+ private:
+  Progress decode(std::string_view input, std::span<char> output) override {
+    stream_.next_in = reinterpret_cast<const uint8_t*>(input.data());
+    stream_.avail_in = input.size();
+    stream_.next_out = reinterpret_cast<uint8_t*>(output.data());
+    stream_.avail_out = output.size();
+    const lzma_ret status = lzma_code(&stream_, input.empty() ? LZMA_FINISH : LZMA_RUN);
+    if (status == LZMA_MEMLIMIT_ERROR) throw window_too_large();
+    if (status != LZMA_OK && status != LZMA_STREAM_END && status != LZMA_BUF_ERROR) {
+      throw damaged("the xz data is corrupt");
+    }
+    return {input.size() - stream_.avail_in, output.size() - stream_.avail_out, status == LZMA_STREAM_END};
+  }
+
+  lzma_stream stream_{};
+};
+
+Stream stream_of(std::shared_ptr<Decoder> decoder) {
+  return [decoder = std::move(decoder)](std::span<char> output) { return decoder->read(output); };
+}
+
+}  // namespace
+
+Stream gzip_stream(const Extent& compressed) { return stream_of(std::make_shared<GzipDecoder>(compressed)); }
+Stream zstd_stream(const Extent& compressed) { return stream_of(std::make_shared<ZstdDecoder>(compressed)); }
+Stream xz_stream(const Extent& compressed) { return stream_of(std::make_shared<XzDecoder>(compressed)); }
+
+}  // namespace gmt::scan

@@ -1,0 +1,13 @@
+// Streams over compressed files. Each takes several compressed files in a row for one, as its tool does.
+#pragma once
+
+#include "reports/audit/scan/expansion.h"
+#include "reports/audit/scan/extent.h"
+
+namespace gmt::scan {
+
+Stream gzip_stream(const Extent& compressed);
+Stream zstd_stream(const Extent& compressed);
+Stream xz_stream(const Extent& compressed);
+
+}  // namespace gmt::scan

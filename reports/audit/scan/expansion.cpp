@@ -1,0 +1,67 @@
+#include "reports/audit/scan/expansion.h"
+
+#include <fcntl.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+#include "reports/audit/scan/format.h"
+
+namespace gmt::scan {
+namespace {
+
+constexpr uint64_t kMaxInMemoryBytes = 4 * kMiB;
+constexpr uint64_t kMaxStepBytes = kMiB / 4;
+
+std::string temporary_folder() {
+  const char* chosen = std::getenv("TMPDIR");
+  return chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+}
+
+std::system_error temporary_file_error(int error) {
+  return {error, std::generic_category(),
+          "cannot decompress it into " + temporary_folder() + " (TMPDIR chooses the folder)"};
+}
+
+int open_temporary_file() {
+  std::string path = temporary_folder() + "/gpumemtrace-XXXXXX";
+  const int descriptor = mkostemp(path.data(), O_CLOEXEC);
+  if (descriptor < 0) throw temporary_file_error(errno);
+  unlink(path.c_str());
+  return descriptor;
+}
+
+}  // namespace
+
+Expansion::Expansion(const Stream& stream, uint64_t compressed_bytes, Budget& budget) {
+  for (uint64_t step = kFormatBytes;; step = std::min(2 * step, kMaxStepBytes)) {
+    const size_t start = memory_.size();
+    memory_.resize(start + step);
+    size_t filled = 0;
+    for (size_t count = 1; count != 0 && filled < step; filled += count) {
+      count = stream(std::span{memory_}.subspan(start + filled));
+    }
+    memory_.resize(start + filled);
+    size_ += filled;
+    budget.check_stream(compressed_bytes, size_);
+    budget.spend_expansion(filled);
+    if (file_ || size_ > kMaxInMemoryBytes) move_to_file();
+    if (filled < step || (size_ == kFormatBytes && format_of(memory_) == Format::kOther)) return;
+  }
+}
+
+void Expansion::move_to_file() {
+  if (!file_) file_.emplace(open_temporary_file());
+  for (std::string_view rest = memory_; !rest.empty();) {
+    const ssize_t count = write(file_->get(), rest.data(), rest.size());
+    if (count >= 0) {
+      rest.remove_prefix(static_cast<size_t>(count));
+    } else if (errno != EINTR) {
+      throw temporary_file_error(errno);
+    }
+  }
+  memory_.clear();
+}
+
+}  // namespace gmt::scan

@@ -1,0 +1,20 @@
+// Tells formats apart by their first bytes, never by a file's name.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "reports/audit/scan/scan.h"
+
+namespace gmt::scan {
+
+enum class Format { kOther, kHostElf, kCubin, kFatbin, kPtx, kAr, kTar, kZip, kGzip, kZstd, kXz };
+
+constexpr uint64_t kFormatBytes = 1024;  // As much as these need to see.
+
+Format format_of(std::string_view start);
+
+std::optional<Architecture> ptx_target(std::string_view start);
+
+}  // namespace gmt::scan

@@ -1,0 +1,28 @@
+#include "reports/audit/scan/scan.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "base/descriptor.h"
+#include "reports/audit/scan/scanner.h"
+
+namespace gmt::scan {
+
+std::vector<File> scan_file(const std::string& path) {
+  const auto refused = [&](const std::string& why) {
+    return std::vector<File>{{.path = path, .refusal = why}};
+  };
+  struct stat status{};
+  // Asked first, because merely opening a device can have effects.
+  if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode))
+    return refused("it is not a regular file");
+  const Descriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+  if (file.get() < 0 || fstat(file.get(), &status) != 0)
+    return refused(std::generic_category().message(errno));
+  return scan_extent(path, Extent{file.get(), static_cast<uint64_t>(status.st_size)}, Limits{});
+}
+
+}  // namespace gmt::scan

@@ -1,0 +1,102 @@
+#include "reports/audit/scan/scanner.h"
+
+#include <system_error>
+
+#include "reports/audit/scan/archives.h"
+#include "reports/audit/scan/compression.h"
+#include "reports/audit/scan/cubin.h"
+#include "reports/audit/scan/fatbin.h"
+#include "reports/audit/scan/format.h"
+#include "reports/audit/scan/host_elf.h"
+
+namespace gmt::scan {
+namespace {
+
+// NOLINTBEGIN(misc-no-recursion): kMaxDepth bounds it.
+class Scanner {
+ public:
+  Scanner(uint64_t file_bytes, const Limits& limits) : budget_{file_bytes, limits} {}
+
+  void add(std::string path, const std::function<Extent()>& open, int depth) {
+    const size_t place = files_.size();
+    files_.emplace_back();  // Ahead of its members.
+    File file{.path = std::move(path)};
+    const auto refuse = [&](const char* why) {
+      file = {.path = file.path, .kind = file.kind, .refusal = why};
+    };
+    try {
+      read(open(), depth, file);
+    } catch (const std::runtime_error& error) {
+      refuse(error.what());
+    } catch (const std::bad_alloc&) {
+      refuse("there is not enough memory to read it");
+    }
+    if (depth > 0 && file.kind == FileKind::kOther && file.refusal.empty()) {
+      files_.pop_back();
+    } else {
+      files_[place] = std::move(file);
+    }
+  }
+
+  std::vector<File> take_files() { return std::move(files_); }
+
+ private:
+  void read(const Extent& contents, int depth, File& file) {
+    if (depth > kMaxDepth) throw over_limit("archives and compression are nested more than 8 deep");
+    const Block start = contents.first(kFormatBytes).read();
+    switch (format_of(start.bytes)) {
+      case Format::kOther: return;
+      case Format::kHostElf: file.kind = FileKind::kHostElf; return read_host_elf(contents, budget_, file);
+      case Format::kCubin: file.kind = FileKind::kCubin; return read_cubin(contents, file);
+      case Format::kFatbin:
+        file.kind = FileKind::kFatbin;
+        return read_fatbin_entries(list_fatbins(contents, budget_), budget_, file);
+      case Format::kPtx:
+        file.kind = FileKind::kPtx;
+        if (const auto target = ptx_target(start.bytes)) file.ptx_architectures = {*target};
+        return;
+      case Format::kAr: return read_archive(walk_ar, contents, depth, file);
+      case Format::kTar: return read_archive(walk_tar, contents, depth, file);
+      case Format::kZip: return read_archive(walk_zip, contents, depth, file);
+      case Format::kGzip: return read_compressed(gzip_stream, contents, depth, file);
+      case Format::kZstd: return read_compressed(zstd_stream, contents, depth, file);
+      case Format::kXz: return read_compressed(xz_stream, contents, depth, file);
+    }
+  }
+
+  void read_cubin(const Extent& contents, File& file) {
+    budget_.check_cubin(contents.size());
+    const ElfImage cubin{contents};
+    const Architecture architecture = architecture_of(cubin);
+    file.cubin_architectures = {architecture};
+    file.kernels = read_kernels(cubin, architecture, budget_);
+  }
+
+  void read_archive(decltype(walk_ar)& walk, const Extent& contents, int depth, File& file) {
+    file.kind = FileKind::kArchive;
+    walk(contents, budget_, [&](std::string_view name, const std::function<Extent()>& open) {
+      std::string path = file.path + '!' + std::string{name};
+      budget_.spend_result(sizeof(File) + path.size());
+      add(std::move(path), open, depth + 1);
+    });
+  }
+
+  void read_compressed(decltype(gzip_stream)& stream, const Extent& contents, int depth, File& file) {
+    const Expansion expansion{stream(contents), contents.size(), budget_};
+    read(expansion.extent(), depth + 1, file);
+  }
+
+  Budget budget_;
+  std::vector<File> files_;
+};
+// NOLINTEND(misc-no-recursion)
+
+}  // namespace
+
+std::vector<File> scan_extent(const std::string& path, const Extent& contents, const Limits& limits) {
+  Scanner scanner{contents.size(), limits};
+  scanner.add(path, [&] { return contents; }, 0);
+  return scanner.take_files();
+}
+
+}  // namespace gmt::scan

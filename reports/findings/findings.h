@@ -1,0 +1,29 @@
+// What deserves a look. kinds.h says how to add a finding.
+#pragma once
+
+#include "reports/model/report.h"
+
+namespace gmt::reports {
+
+// The gravest first.
+void add_findings(ProcessReport& process);
+
+// Each once, in that order.
+std::vector<std::string> finding_ids(const ProcessReport& process);
+
+// How `diff` treats a kind of finding.
+struct InDiff {
+  // When a finding of the later run is one that the earlier had too. A subject can be a place in the code,
+  // which moves with every edit, so only kernels tell two apart.
+  enum class Match : uint8_t { kById, kByKernel, kAlways };
+  Match match = Match::kById;
+  bool is_failure = false;  // A new one outranks any growth.
+};
+
+// An id that this version does not know gets the defaults.
+InDiff in_diff(std::string_view id);
+
+// Runtimes and libraries ask such questions all the time, and expect no for an answer.
+bool is_probe(const FailedCall& failure);
+
+}  // namespace gmt::reports

@@ -1,0 +1,51 @@
+// A kind of finding is one row, in the file that has its detector and its advice.
+//
+// A detector reads the finished report, which already has the findings of lower ranks, and a healthy program
+// trips none. With each sighting it gives the evidence that its advice is written from.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "reports/findings/findings.h"
+
+namespace gmt::reports {
+
+template <class Evidence>
+struct Sighting {
+  std::string message;
+  Text subject;
+  Evidence evidence;
+  size_t place = 0;  // Orders the findings of kinds that share a rank.
+};
+
+template <class Evidence>
+using Sightings = std::vector<Sighting<Evidence>>;
+
+struct FindingKind {
+  std::string_view id;
+  int rank;  // A report lists the lowest, which is the gravest, first.
+  Sightings<std::string> (*find)(const ProcessReport&);  // With the advice for evidence.
+  InDiff in_diff{};
+};
+
+template <auto kDetect, auto kAdvise>
+Sightings<std::string> advised(const ProcessReport& process) {
+  Sightings<std::string> found;
+  for (const auto& seen : kDetect(process))
+    found.push_back({seen.message, seen.subject, kAdvise(seen.evidence), seen.place});
+  return found;
+}
+
+// Each list is in the file of its name.
+std::span<const FindingKind> failure_findings();
+std::span<const FindingKind> habit_findings();
+std::span<const FindingKind> pool_findings();
+std::span<const FindingKind> shortage_findings();
+std::span<const FindingKind> speed_findings();
+
+// Words that several files use.
+std::string how_often(const FailedCall& failure);
+std::string resident_threads_text(const DeviceReport& device);
+
+}  // namespace gmt::reports

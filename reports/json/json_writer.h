@@ -1,0 +1,89 @@
+// Writes a result as it walks it. A tree of an audit's 200,000 kernels would take hundreds of MiB.
+#pragma once
+
+#include "reports/json/json.h"
+#include "reports/json/json_mapping.h"
+
+namespace gmt::reports {
+
+class JsonWriter {
+ public:
+  explicit JsonWriter(const Sink& sink) : sink_{sink} {}
+
+  template <class Result>
+  void write_result(const Result& result) {
+    open('{');
+    write_member("schema", kSchemaVersion);
+    write_member("kind", std::string{Result::kKind});
+    write_members(result);
+    close('}');
+    sink_(text_ + "\n");
+  }
+
+ private:
+  static constexpr size_t kPieceBytes = size_t{64} << 10U;
+
+  template <class T>
+  void write(const T& value) {
+    if constexpr (std::is_integral_v<T>) {
+      text_ += fmt::to_string(value);
+    } else if constexpr (mapping::Plain<T> || std::is_enum_v<T>) {
+      text_ += mapping::write(value).dump(-1, ' ', true, mapping::Json::error_handler_t::replace);
+    } else if constexpr (mapping::Optional<T>) {
+      if (value) return write(*value);
+      text_ += "null";
+    } else if constexpr (mapping::List<T>) {
+      open('[');
+      for (const auto& item : value) {
+        start_item();
+        write(item);
+      }
+      close(']');
+    } else {
+      open('{');
+      write_members(value);
+      close('}');
+    }
+  }
+
+  template <class T>
+  void write_members(const T& value) {
+    T::describe(value,
+                [&](const char* name, const auto& member, const char*) { write_member(name, member); });
+  }
+
+  void write_member(const char* name, const auto& member) {
+    start_item();
+    text_.append("\"").append(name).append("\": ");
+    write(member);
+  }
+
+  void open(char bracket) {
+    text_ += bracket;
+    ++depth_;
+    is_empty_ = true;
+  }
+
+  void start_item() {
+    if (text_.size() >= kPieceBytes) {
+      sink_(text_);
+      text_.clear();
+    }
+    text_.append(is_empty_ ? "\n" : ",\n").append(depth_, ' ');
+    is_empty_ = false;
+  }
+
+  void close(char bracket) {
+    --depth_;
+    if (!is_empty_) text_.append("\n").append(depth_, ' ');
+    text_ += bracket;
+    is_empty_ = false;
+  }
+
+  const Sink& sink_;
+  std::string text_;
+  size_t depth_ = 0;
+  bool is_empty_ = false;
+};
+
+}  // namespace gmt::reports

@@ -1,0 +1,93 @@
+#include "reports/load/input_files.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <fstream>
+#include <system_error>
+
+#include "recording/reader.h"
+#include "reports/model/describe.h"
+
+namespace gmt::reports {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kMaxJsonBytes = size_t{1} << 30U;
+
+// What a file starts with once a byte-order mark, blanks and the zeros of UTF-16 are set aside.
+bool starts_like_json(std::string_view bytes) {
+  const size_t first = bytes.find_first_not_of(std::string_view{"\xEF\xBB\xBF\xFE\xFF \t\r\n\0", 10});
+  return first == std::string_view::npos || bytes[first] == '{' || bytes[first] == '[' || bytes[first] == '/';
+}
+
+}  // namespace
+
+std::vector<fs::path> candidates_in(const fs::path& folder) {
+  std::vector<fs::path> paths;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry{folder, fs::directory_options::skip_permission_denied, error},
+       end;
+       !error && entry != end; entry.increment(error)) {
+    const fs::path& path = entry->path();
+    if (path.filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (std::error_code ignored; (path.extension() == ".gmt" || path.extension() == ".json") &&
+                                        entry->is_regular_file(ignored)) {
+      paths.push_back(path);
+    }
+  }
+  if (error) throw InputError{fmt::format("{}: {}", folder.string(), error.message())};
+  std::ranges::sort(paths);
+  return paths;
+}
+
+bool looks_like_ours(const fs::path& path) {
+  if (path.extension() == ".gmt" || path.filename().string().starts_with("gpumemtrace")) return true;
+  std::string head(4096, '\0');
+  std::ifstream{path, std::ios::binary}.read(head.data(), static_cast<std::streamsize>(head.size()));
+  std::erase(head, '\0');
+  return head.find("\"gpumemtrace_version\"") != std::string::npos;
+}
+
+void read_file(const fs::path& path, const std::function<void(std::istream&)>& read) {
+  try {
+    std::ifstream in{path, std::ios::binary};
+    if (!in) throw InputError{std::generic_category().message(errno)};
+    read(in);
+  } catch (const InputError& error) {
+    throw InputError{fmt::format("{}: {}", path.string(), error.what())};
+  } catch (const recording::FormatError& error) {
+    throw InputError{fmt::format("{}: {}", path.string(), error.what())};
+  }
+}
+
+bool is_recording(std::istream& in) { return in.peek() == static_cast<uint8_t>(recording::kMagic[0]); }
+
+std::string read_json(std::istream& in) {
+  std::string bytes;
+  std::array<char, 1U << 16U> buffer{};
+  do {
+    in.read(buffer.data(), buffer.size());
+    bytes.append(buffer.data(), static_cast<size_t>(in.gcount()));
+    if (bytes.empty()) throw InputError{"the file is empty"};
+    if (bytes.starts_with("\x1F\x8B")) throw InputError{"the file is compressed; unpack it with gunzip"};
+    if (!starts_like_json(bytes)) throw InputError{"neither a gpumemtrace recording nor a JSON report"};
+    if (bytes.size() > kMaxJsonBytes) throw InputError{"larger than the 1 GiB that a JSON report can be"};
+  } while (in);
+  return bytes;
+}
+
+std::optional<recording::Process> process_of(const fs::path& path) {
+  if (std::error_code ignored; !fs::is_regular_file(path, ignored)) return std::nullopt;
+  try {
+    std::ifstream in{path, std::ios::binary};
+    recording::Reader reader{in};
+    return recording::read_process(reader);
+  } catch (const recording::FormatError&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace gmt::reports

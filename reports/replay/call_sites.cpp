@@ -1,0 +1,208 @@
+#include "reports/replay/call_sites.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include "reports/text/names.h"
+
+namespace gmt::reports {
+namespace {
+
+constexpr size_t kMaxNativeFrames = 64;
+// PyTorch's templates have names of several kilobytes.
+constexpr size_t kMaxFunctionWidth = 200;
+
+bool is_cuda_itself(std::string_view module) {
+  constexpr std::array<std::string_view, 4> kPrefixes{"libcuda.so", "libcudart", "libcupti",
+                                                      "libgpumemtrace"};
+  return std::ranges::any_of(kPrefixes, [&](std::string_view prefix) { return module.starts_with(prefix); });
+}
+
+// They make calls for Python code, and say nothing of who wanted them.
+bool is_foreign_call_glue(std::string_view module) {
+  constexpr std::array<std::string_view, 4> kPrefixes{"libffi.", "libffi-", "_ctypes.", "_cffi_backend."};
+  return std::ranges::any_of(kPrefixes, [&](std::string_view prefix) { return module.starts_with(prefix); });
+}
+
+// A program that has the interpreter linked in keeps its frames, since some of them are its own.
+bool only_runs_python(const recording::Stack& stack, const recording::Module& module) {
+  if (stack.python_frames.empty()) return false;
+  const std::string name = file_name(module.path);
+  return is_foreign_call_glue(name) ||
+         (module.id == stack.interpreter && (name.starts_with("python") || name.starts_with("libpython")));
+}
+
+bool is_python_mark(const recording::Frame& frame) { return frame.module == 0 && frame.address == 0; }
+
+// "numba" for .../site-packages/numba/cuda/api.py.
+Text installed_package(std::string_view file) {
+  for (const std::string_view folder : {"/site-packages/", "/dist-packages/"}) {
+    if (const size_t at = file.rfind(folder); at != std::string_view::npos) {
+      file.remove_prefix(at + folder.size());
+      return std::string{file.substr(0, file.find('/'))};
+    }
+  }
+  return std::nullopt;
+}
+
+bool is_standard_library(std::string_view file) {
+  return file.starts_with("<frozen ") ||
+         (!installed_package(file) && (file.find("/lib/python3.") != std::string_view::npos ||
+                                       file.find("/lib64/python3.") != std::string_view::npos));
+}
+
+// cudaMalloc for cudaMalloc, cudaLaunchKernel for __cudaLaunchKernel_ptsz; nothing for any other function.
+Text runtime_name(const StackFrame& frame) {
+  if (!frame.function || is_python(frame)) return std::nullopt;
+  std::string_view name = *frame.function;
+  if (name.starts_with("__")) name.remove_prefix(2);
+  if (!name.starts_with("cuda") || name.size() < 5 || name[4] < 'A' || name[4] > 'Z') return std::nullopt;
+  if (name.find_first_of("(<:") != std::string_view::npos) return std::nullopt;
+  return std::string{name.substr(0, name.find('_'))};
+}
+
+bool contains(const Text& text, std::string_view part) {
+  return text && text->find(part) != std::string::npos;
+}
+
+// The runtime's templates, and the launch stubs that nvcc writes.
+bool is_toolkit_code(const StackFrame& frame) {
+  return runtime_name(frame) || is_cuda_itself(frame.module.value_or("")) ||
+         contains(frame.function, "__device_stub_") || contains(frame.function, "libcudart_static_") ||
+         contains(frame.function, "cudaError cuda") || contains(frame.file, "/cuda_runtime") ||
+         contains(frame.file, "/crt/") || contains(frame.file, ".cudafe1.stub.");
+}
+
+Text python_site_in(const std::vector<StackFrame>& frames) {
+  auto site = std::ranges::find_if(frames, [](const StackFrame& frame) {
+    return is_python(frame) && frame.file && !installed_package(*frame.file) &&
+           !is_standard_library(*frame.file);
+  });
+  if (site == frames.end()) site = std::ranges::find_if(frames, is_python);
+  return site == frames.end() ? std::nullopt : Text{place_of(*site)};
+}
+
+Text site_in(const std::vector<StackFrame>& frames) {
+  if (Text site = python_site_in(frames)) return site;
+  auto first = std::ranges::find_if_not(frames, is_toolkit_code);
+  // A launch stub is called by a host function that has the kernel's name and the line of its definition.
+  if (first != frames.begin() && first != frames.end() && std::next(first) != frames.end() &&
+      contains(std::prev(first)->function, "__device_stub_")) {
+    ++first;
+  }
+  if (first == frames.end()) return std::nullopt;
+  // A line that the user can open is worth more than a nearer function in someone else's library.
+  const auto with_line = std::find_if(first, frames.end(), [](const StackFrame& frame) {
+    return frame.line && frame.file && !frame.file->starts_with("/usr/include/") && !is_toolkit_code(frame) &&
+           !frame.module.value_or("").starts_with("libc.so") && !contains(frame.module, "python");
+  });
+  return place_of(with_line != frames.end() ? *with_line : *first);
+}
+
+// Python frames all stay: they are the outermost, and the ones that their reader knows.
+void shorten(std::vector<StackFrame>& frames) {
+  std::vector<StackFrame> kept;
+  size_t native_frames = 0;
+  for (StackFrame& frame : frames) {
+    if (!is_python(frame) && ++native_frames > kMaxNativeFrames) continue;
+    if (frame.function && frame.function->size() > kMaxFunctionWidth)
+      frame.function = short_name(*frame.function, kMaxFunctionWidth);
+    kept.push_back(std::move(frame));
+  }
+  frames = std::move(kept);
+}
+
+}  // namespace
+
+std::vector<StackFrame> CallSites::frames(Id id) {
+  std::vector<StackFrame> frames;
+  if (id == 0) return frames;
+  const recording::Stack& stack = catalog_.stacks.at(id);
+  auto python = stack.python_frames.begin();
+  for (const recording::Frame& frame : stack.frames) {
+    if (is_python_mark(frame)) {
+      for (bool was_entry = false; !was_entry && python != stack.python_frames.end(); ++python) {
+        frames.push_back({.function = catalog_.text(python->function),
+                          .file = catalog_.text(python->file),
+                          .line = python->line != 0 ? Count{python->line} : std::nullopt});
+        was_entry = python->is_entry;
+      }
+    } else if (const recording::Module* module = catalog_.modules.find(frame.module)) {
+      if (only_runs_python(stack, *module)) continue;
+      std::ranges::copy(symbolizer_.frames_at(*module, frame.address), std::back_inserter(frames));
+    } else {
+      frames.push_back({.offset = frame.address});
+    }
+  }
+  return frames;
+}
+
+// For a call that Python code made itself, as by ctypes: its package, or else its file.
+Text CallSites::python_owner(const recording::Stack& stack) const {
+  for (const recording::PythonFrame& frame : stack.python_frames) {
+    const Text file = catalog_.text(frame.file);
+    if (file && !is_standard_library(*file)) return installed_package(*file).value_or(file_name(*file));
+  }
+  return std::nullopt;
+}
+
+Text CallSites::owner(Id id) const {
+  if (id == 0) return std::nullopt;
+  const recording::Stack& stack = catalog_.stacks.at(id);
+  Text innermost;
+  for (const recording::Frame& frame : stack.frames) {
+    if (frame.module == 0) continue;
+    const recording::Module& module = catalog_.modules.at(frame.module);
+    std::string name = file_name(module.path);
+    if (only_runs_python(stack, module)) return python_owner(stack).value_or(name);
+    if (!is_cuda_itself(name)) return name == "libc.so.6" && innermost ? innermost : name;
+    if (!innermost) innermost = name;
+  }
+  return innermost;
+}
+
+// Ids differ from one process to the next, so this has what they stand for.
+std::string CallSites::key_of(const recording::Stack& stack) {
+  for (const recording::Module& module : catalog_.modules.all() | std::views::drop(module_hashes_.size() - 1))
+    module_hashes_.push_back(std::hash<std::string>{}(module.build_id + " " + module.path));
+  std::string key;
+  recording::Encoder out{key};
+  out.put(module_hashes_[stack.interpreter], stack.frames.size());
+  for (const recording::Frame& frame : stack.frames) out.put(module_hashes_[frame.module], frame.address);
+  for (const recording::PythonFrame& frame : stack.python_frames)
+    out.put(catalog_.text(frame.function), catalog_.text(frame.file), frame.line, frame.is_entry);
+  return key;
+}
+
+Origin CallSites::origin(Id api, Id stack, Id range) {
+  Origin origin = stack == 0
+                      ? Origin{}
+                      : symbolizer_.read_once(key_of(catalog_.stacks.at(stack)), [&] { return read(stack); });
+  origin.call = catalog_.text(api);
+  origin.range = catalog_.text(range);
+  return origin;
+}
+
+Origin CallSites::read(Id stack) {
+  Origin origin{.owner = owner(stack)};
+  std::vector<StackFrame> calls = frames(stack);
+  // The runtime's own frames have no names that mean anything, so the stack starts where it was entered.
+  const auto is_beyond_runtime = [](const StackFrame& frame) {
+    return frame.function && !is_toolkit_code(frame);
+  };
+  const auto end = std::ranges::find_if(calls, is_beyond_runtime);
+  const auto entry = std::find_if(calls.begin(), end, runtime_name);
+  if (entry != end) {
+    origin.runtime_call = runtime_name(*entry);
+    calls.erase(calls.begin(), entry);
+  }
+  origin.site = site_in(calls);
+  shorten(calls);
+  origin.stack = SharedList{std::move(calls)};
+  return origin;
+}
+
+}  // namespace gmt::reports

@@ -1,0 +1,46 @@
+// For an export, which needs each event of a recording where a report has only their sums.
+#pragma once
+
+#include <string_view>
+
+#include "recording/timings.h"
+#include "reports/model/report.h"
+
+namespace gmt::reports {
+
+struct WorkEvent {
+  std::string_view kind;  // kernel, copy, memset or graph.
+  std::string_view name;
+  std::string_view range;  // Empty if there is none, or it is not known.
+  const recording::Activity& activity;
+  const recording::Timing& timing;
+};
+
+// One of the two changes is zero. What is given back has the origin that it was taken with.
+struct LedgerEvent {
+  uint64_t time_ns;
+  uint32_t device;
+  Category category;
+  int64_t held_change_bytes;
+  int64_t requested_change_bytes;
+  uint64_t held_bytes;  // On the device, after it.
+  uint64_t category_bytes;
+  std::string_view kernel;
+  const Origin& origin;
+};
+
+class Listener {
+ public:
+  Listener() = default;
+  virtual ~Listener() = default;
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+
+  virtual void begin(const recording::Process& /*process*/) {}
+  virtual void on_work(const WorkEvent& /*work*/) {}
+  virtual void on_memory(const LedgerEvent& /*event*/) {}
+  virtual void on_range(const Range& /*range*/) {}
+  virtual void end(const ProcessReport& /*process*/) {}
+};
+
+}  // namespace gmt::reports

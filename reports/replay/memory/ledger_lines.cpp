@@ -1,0 +1,43 @@
+#include "reports/replay/memory/ledger_lines.h"
+
+#include <algorithm>
+#include <functional>
+#include <tuple>
+
+namespace gmt::reports {
+namespace {
+
+constexpr size_t kMaxLinesWithStacks = 100;
+
+void add(const Cause& cause, const Amount& amount, LedgerLine& line) {
+  line.bytes += amount.held_bytes;
+  if (amount.requested_bytes > 0 || cause.says_size) {
+    line.requested_bytes = line.requested_bytes.value_or(0) + amount.requested_bytes;
+  }
+}
+
+}  // namespace
+
+std::vector<LedgerLine> ledger_lines(Balance balance, const Catalog& catalog, CallSites& sites) {
+  std::ranges::stable_sort(balance, std::greater{}, &Balance::value_type::second);
+  std::vector<LedgerLine> lines;
+  std::map<std::tuple<Category, Id, Text>, LedgerLine> rest;
+  for (const auto& [cause, amount] : balance) {
+    if (lines.size() < kMaxLinesWithStacks) {
+      lines.push_back({.category = cause.category,
+                       .kernel = catalog.kernel_name(cause.kernel),
+                       .origin = sites.origin(cause.api, cause.stack, cause.range)});
+      add(cause, amount, lines.back());
+    } else {
+      const Text owner = sites.owner(cause.stack);
+      const LedgerLine empty{.category = cause.category,
+                             .origin = {.call = catalog.text(cause.api), .owner = owner}};
+      add(cause, amount, rest.try_emplace({cause.category, cause.api, owner}, empty).first->second);
+    }
+  }
+  for (auto& [key, line] : rest) lines.push_back(std::move(line));
+  std::ranges::stable_sort(lines, std::greater{}, &LedgerLine::bytes);
+  return lines;
+}
+
+}  // namespace gmt::reports

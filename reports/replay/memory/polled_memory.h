@@ -1,0 +1,29 @@
+// Keeps a ledger from changes in the device's free memory, when its blocks cannot be seen.
+#pragma once
+
+#include "reports/replay/memory/ledger.h"
+#include "reports/replay/memory/local_pools.h"
+
+namespace gmt::reports {
+
+class PolledMemory {
+ public:
+  // NVML's figure for the process, which is the best start for the first poll.
+  void set_witness(uint64_t bytes) { witness_bytes_ = bytes; }
+  void note_release(const Cause& cause) { last_released_ = cause; }
+
+  // Charges the call's change to the ledger. Returns the resize, if it was one.
+  std::optional<Resize> apply(const recording::Call& call, Cause cause, const Catalog& catalog,
+                              LocalPools& pools, Ledger& ledger);
+
+ private:
+  int64_t change_in(const recording::Call& call, uint64_t held_bytes, uint64_t total_bytes);
+  void release(const recording::Call& call, const Cause& cause, uint64_t bytes, Ledger& ledger) const;
+
+  Count witness_bytes_;  // Until it has been used.
+  std::optional<Cause> last_released_;
+  uint64_t last_poll_ns_ = 0;
+  uint64_t last_free_bytes_ = 0;
+};
+
+}  // namespace gmt::reports

@@ -1,0 +1,274 @@
+#include "reports/replay/work/kernels.h"
+
+#include <algorithm>
+#include <compare>
+#include <functional>
+
+#include "recording/timings.h"
+#include "reports/replay/work/occupancy.h"
+#include "reports/text/names.h"
+#include "reports/text/quantities.h"
+
+namespace gmt::reports {
+namespace {
+
+using recording::Activity;
+
+constexpr size_t kMaxVariants = 64;
+// Past this, new pairs of shape and range are timed without the range.
+constexpr size_t kMaxHistograms = 100'000;
+
+// What tells the variants of a kernel apart.
+struct Geometry {
+  uint32_t device = 0;
+  Dim3 grid{};
+  Dim3 block{};
+  uint32_t dynamic_shared_bytes = 0;
+  Id range = 0;
+
+  auto operator<=>(const Geometry&) const = default;
+};
+
+struct Tally {
+  uint64_t counted = 0;
+  Histogram timed;
+  Count registers;
+  Count static_shared_bytes;
+  std::optional<recording::KernelAttributes> attributes;
+
+  // Kernels launched by a graph's conditional nodes, or by other kernels, are timed but not counted.
+  [[nodiscard]] uint64_t launches() const { return std::max(counted, timed.count()); }
+
+  void merge(const Tally& other) {
+    counted += other.counted;
+    timed.merge(other.timed);
+    registers = std::max(registers, other.registers);
+  }
+};
+
+struct KernelTally {
+  std::map<Geometry, Tally> variants;
+  Histogram unplaced;  // Times that belong to one of several ranges.
+  Count frame_bytes;
+};
+
+template <class Result>
+auto by_time(const Result& result) {
+  return std::pair{result.time_ns ? result.time_ns->total : 0, result.launches};
+}
+
+Variant variant_of(const Geometry& geometry, const Tally& tally, const Catalog& catalog) {
+  Variant variant{.registers = tally.registers,
+                  .launches = tally.launches(),
+                  .timed_launches = tally.timed.count(),
+                  .time_ns = tally.timed.times()};
+  if (volume(geometry.block) == 0) return variant;
+  variant.device = geometry.device;
+  variant.grid = geometry.grid;
+  variant.block = geometry.block;
+  variant.range = catalog.text(geometry.range);
+  if (tally.attributes)
+    predict_occupancy(*tally.attributes, geometry.dynamic_shared_bytes, catalog.gpu(geometry.device),
+                      variant);
+  if (tally.static_shared_bytes)
+    variant.shared_bytes = *tally.static_shared_bytes + geometry.dynamic_shared_bytes;
+  return variant;
+}
+
+// A launch that a hook counted in one shape can be timed in another: the driver fills in a grid or block that
+// the hook does not know, and past their bounds each side merges shapes by itself. Such counts follow the
+// times.
+void reconcile(std::map<Geometry, Tally>& variants) {
+  uint64_t uncounted = 0;
+  for (auto& [geometry, tally] : variants) {
+    uncounted += tally.launches() - tally.counted;
+    tally.counted = tally.launches();
+  }
+  for (auto& [geometry, tally] : variants) {
+    const uint64_t moved = std::min(uncounted, tally.counted - tally.timed.count());
+    tally.counted -= moved;
+    uncounted -= moved;
+  }
+  std::erase_if(variants, [](const auto& entry) { return entry.second.counted == 0; });
+}
+
+std::vector<Variant> variants_of(const std::map<Geometry, Tally>& tallies, const Catalog& catalog) {
+  std::vector<const std::pair<const Geometry, Tally>*> order;
+  order.reserve(tallies.size());
+  for (const auto& entry : tallies) order.push_back(&entry);
+  std::ranges::stable_sort(order, std::greater{}, [](const auto* entry) {
+    return std::pair{entry->second.timed.total_ns(), entry->second.counted};
+  });
+  std::vector<Variant> variants;
+  Tally rest;
+  for (const auto* entry : order) {
+    if (variants.size() < kMaxVariants && volume(entry->first.block) > 0) {
+      variants.push_back(variant_of(entry->first, entry->second, catalog));
+    } else {
+      rest.merge(entry->second);
+    }
+  }
+  if (rest.launches() > 0) variants.push_back(variant_of({}, rest, catalog));
+  return variants;
+}
+
+// Each variant is scaled by its own count, and one that no window saw is taken to be like the kernel's mean.
+void estimate_totals(Kernel& kernel) {
+  if (!kernel.time_ns || kernel.timed_launches == kernel.launches) return;
+  const auto scaled = [](uint64_t total_ns, uint64_t timed, uint64_t all) {
+    return static_cast<uint64_t>(std::min(share_of(total_ns, timed) * static_cast<double>(all), 1e19));
+  };
+  uint64_t total_ns = 0;
+  for (Variant& variant : kernel.variants) {
+    if (variant.time_ns) {
+      variant.time_ns->total = scaled(variant.time_ns->total, variant.timed_launches, variant.launches);
+      variant.time_ns->estimated = variant.timed_launches < variant.launches;
+    }
+    total_ns += variant.time_ns ? variant.time_ns->total
+                                : scaled(kernel.time_ns->total, kernel.timed_launches, variant.launches);
+  }
+  kernel.time_ns->total = total_ns;
+  kernel.time_ns->estimated = true;
+}
+
+}  // namespace
+
+std::string_view kind_name(Activity::Kind kind) {
+  switch (kind) {
+    case Activity::Kind::kKernel: return "kernel";
+    case Activity::Kind::kCopy: return "copy";
+    case Activity::Kind::kGraph: return "graph";
+    default: return "memset";
+  }
+}
+
+void Kernels::add(const recording::Timings& batch) {
+  timed_.resize(catalog_.activities.all().size());
+  recording::for_each_timing(batch, [this](const recording::Timing& timing) {
+    Timed& timed = timed_[catalog_.activities.at(timing.activity).id - 1];
+    Id range = ranges_.range_of_next_timing(timing.activity);
+    if (feed_ != nullptr) feed_->tell(timing, range);
+    if (range != 0 && !timed.by_range.contains(range) && ++histograms_ > kMaxHistograms) range = 0;
+    timed.by_range[range].add(timing.start_ns, timing.duration_ns);
+    timed.bytes += timing.bytes;
+    end_ns_ = std::max(end_ns_, timing.start_ns + timing.duration_ns);
+  });
+}
+
+void Kernels::add(const recording::Call& call) {
+  if (call.action == recording::Action::kLaunch && call.shape != 0 && call.result == 0) {
+    first_launches_.try_emplace(catalog_.kernel_of(call), call);
+  }
+}
+
+Count Kernels::first_launch_ns() const {
+  Count first;
+  for (const auto& [name, call] : first_launches_)
+    first = std::min(first.value_or(UINT64_MAX), call.start_ns + call.duration_ns);
+  return first;
+}
+
+void Kernels::add(const recording::Counter& counter) {
+  using Of = recording::Counter::Of;
+  if (counter.of == Of::kShape) launches_[catalog_.shapes.at(counter.id).id] = counter.value;
+  if (counter.of != Of::kSummedCount && counter.of != Of::kSummedNs && counter.of != Of::kSummedBytes) return;
+  timed_.resize(catalog_.activities.all().size());
+  Timed& timed = timed_[catalog_.activities.at(counter.id).id - 1];
+  if (counter.of == Of::kSummedBytes) timed.bytes += counter.value;
+  timed.by_range[0].add_sum(counter.of == Of::kSummedCount ? counter.value : 0,
+                            counter.of == Of::kSummedNs ? counter.value : 0);
+}
+
+void Kernels::set_sampled() {
+  sampled_ = true;
+  ranges_.set_sampled();
+}
+
+std::vector<Kernel> Kernels::kernels(CallSites& sites) const {
+  std::map<Id, KernelTally> tallies;
+  for (const auto& [id, launches] : launches_) {
+    const recording::Shape& shape = catalog_.shapes.at(id);
+    KernelTally& kernel = tallies[shape.name];
+    if (shape.attributes)
+      kernel.frame_bytes = std::max(kernel.frame_bytes, Count{shape.attributes->frame_bytes});
+    for (const auto& [range, count] : ranges_.launches_by_range(id, launches)) {
+      Tally& tally =
+          kernel.variants[{shape.device, shape.grid, shape.block, shape.dynamic_shared_bytes, range}];
+      tally.counted += count;
+      if (!shape.attributes || (count == 0 && tally.attributes)) continue;
+      tally.registers = std::max(tally.registers, Count{shape.attributes->registers});
+      tally.static_shared_bytes = shape.attributes->static_shared_bytes;
+      tally.attributes = shape.attributes;
+    }
+  }
+  for (size_t i = 0; i < timed_.size(); ++i) {
+    const Activity& activity = catalog_.activities.all()[i];
+    if (activity.kind != Activity::Kind::kKernel) continue;
+    for (const auto& [range, histogram] : timed_[i].by_range) {
+      if (range == RangeRuns::kMixed) {
+        tallies[activity.name].unplaced.merge(histogram);
+        continue;
+      }
+      Tally& tally = tallies[activity.name].variants[{activity.device, activity.grid, activity.block,
+                                                      activity.dynamic_shared_bytes, range}];
+      tally.timed.merge(histogram);
+      if (!tally.registers) tally.registers = activity.registers;
+      if (!tally.static_shared_bytes) tally.static_shared_bytes = activity.static_shared_bytes;
+    }
+  }
+
+  std::vector<Kernel> kernels;
+  for (auto& [name, tally] : tallies) {
+    reconcile(tally.variants);
+    Tally all;
+    for (const auto& [geometry, variant] : tally.variants) all.merge(variant);
+    all.timed.merge(tally.unplaced);
+    if (all.launches() == 0) continue;
+    Kernel kernel{.name = catalog_.kernel_name(name).value_or(""),
+                  .mangled_name = catalog_.texts.at(name).text,
+                  .launches = all.launches(),
+                  .timed_launches = all.timed.count(),
+                  .frame_bytes = tally.frame_bytes,
+                  .registers = all.registers,
+                  .time_ns = all.timed.times(),
+                  .distribution = all.timed.distribution(),
+                  .variants = variants_of(tally.variants, catalog_)};
+    if (const auto first = first_launches_.find(name); first != first_launches_.end()) {
+      const Origin origin = sites.origin(first->second);
+      kernel.first_call_ns = first->second.duration_ns;
+      kernel.owner = origin.owner;
+      kernel.site = origin.site;
+    }
+    if (sampled_) estimate_totals(kernel);
+    kernels.push_back(std::move(kernel));
+  }
+  std::ranges::stable_sort(kernels, std::greater{}, by_time<Kernel>);
+  return kernels;
+}
+
+std::vector<Transfer> Kernels::transfers() const {
+  struct Sum {
+    Histogram histogram;
+    uint64_t bytes = 0;
+  };
+  std::map<std::pair<Activity::Kind, Id>, Sum> sums;
+  for (size_t i = 0; i < timed_.size(); ++i) {
+    const Activity& activity = catalog_.activities.all()[i];
+    if (activity.kind == Activity::Kind::kKernel) continue;
+    Sum& sum = sums[{activity.kind, activity.name}];
+    for (const auto& [range, histogram] : timed_[i].by_range) sum.histogram.merge(histogram);
+    sum.bytes += timed_[i].bytes;
+  }
+  std::vector<Transfer> transfers;
+  for (const auto& [key, sum] : sums) {
+    if (const std::optional<Times> times = sum.histogram.times()) {
+      transfers.push_back({std::string{kind_name(key.first)}, catalog_.texts.at(key.second).text,
+                           sum.histogram.count(), sum.bytes, *times});
+    }
+  }
+  std::ranges::stable_sort(transfers, std::greater{},
+                           [](const Transfer& transfer) { return transfer.time_ns.total; });
+  return transfers;
+}
+
+}  // namespace gmt::reports

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "recording/records.h"
+#include "reports/model/report.h"
+#include "reports/replay/gpu_facts.h"
+
+namespace gmt::reports {
+
+// Fills in a variant's theoretical occupancy from its block, by the toolkit's own calculator. Leaves it
+// unknown for an architecture that is newer than the toolkit.
+void predict_occupancy(const recording::KernelAttributes& kernel, uint32_t dynamic_shared_bytes,
+                       const GpuFacts& gpu, Variant& variant);
+
+}  // namespace gmt::reports

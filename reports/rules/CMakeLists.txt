@@ -1,0 +1,3 @@
+gmt_add_layer(gmt_rules USES gmt_text
+  SOURCES
+    rules.cpp)

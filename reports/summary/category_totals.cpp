@@ -1,0 +1,21 @@
+#include "reports/summary/category_totals.h"
+
+#include <algorithm>
+#include <functional>
+
+namespace gmt::reports {
+
+std::vector<CategoryTotal> category_totals(const std::vector<LedgerLine>& ledger) {
+  std::vector<CategoryTotal> totals;
+  for (const LedgerLine& line : ledger) {
+    if (line.bytes == 0) continue;
+    auto total = std::ranges::find(totals, line.category, &CategoryTotal::category);
+    if (total == totals.end()) total = totals.insert(total, {line.category, 0, &line});
+    total->bytes += line.bytes;
+    if (line.bytes > total->largest->bytes) total->largest = &line;
+  }
+  std::ranges::stable_sort(totals, std::greater{}, &CategoryTotal::bytes);
+  return totals;
+}
+
+}  // namespace gmt::reports

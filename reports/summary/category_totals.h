@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "reports/model/report.h"
+
+namespace gmt::reports {
+
+struct CategoryTotal {
+  Category category = Category::kOther;
+  uint64_t bytes = 0;
+  const LedgerLine* largest = nullptr;
+};
+
+// The categories that hold anything, largest first.
+std::vector<CategoryTotal> category_totals(const std::vector<LedgerLine>& ledger);
+
+}  // namespace gmt::reports

@@ -1,0 +1,37 @@
+// Names of kernels, files and shapes, cut down to what a line of text has room for.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "reports/model/report.h"
+
+namespace gmt::reports {
+
+// Drops, as far as needed: the return type, the parameters, the namespaces, and then the end.
+std::string short_name(std::string_view function, size_t width = 60);
+
+// Cuts at a character's edge and marks the cut.
+std::string clipped(std::string_view text, size_t width);
+
+std::string file_name(std::string_view path);
+
+// "python3, rank 3 on node7 (pid 4121)"
+std::string process_name(const Text& program, std::optional<uint32_t> rank, std::string_view host,
+                         uint32_t pid);
+
+// "local memory" for local_memory.
+std::string label_of(Category category);
+
+// "256" or "16x16".
+std::string dim_text(const Dim3& dim);
+
+inline uint64_t volume(const Dim3& dim) { return uint64_t{dim[0]} * dim[1] * dim[2]; }
+
+// main.cu:31, or else the function, or else libfoo.so+0x1a2b.
+std::string place_of(const StackFrame& frame);
+
+// " at main.cu:31" and the range, as far as they are known.
+std::string at_site(const Origin& origin);
+
+}  // namespace gmt::reports

@@ -1,0 +1,50 @@
+#include "tracer/cuda/launches.h"
+
+namespace gmt::tracer {
+
+const KnownShape& Launches::identify(const Launch& launch) {
+  const std::optional<uint32_t> device = driver_.current_device();
+  if (device) devices_.introduce(*device);
+  const KernelFacts kernel =
+      launch.function == nullptr ? KernelFacts{} : handles_.describe(launch.function, device.value_or(0));
+  recording::Shape shape{.name = recorder_.text(kernel.name.empty() ? kUnknownKernel : kernel.name),
+                         .device = device.value_or(0),
+                         .grid = launch.grid,
+                         .block = launch.block,
+                         .dynamic_shared_bytes = launch.shared_bytes,
+                         .attributes = kernel.attributes};
+  std::string key = recording::encode(shape);
+
+  const std::lock_guard lock{mutex_};
+  if (shapes_.size() >= kMaxShapes && !shapes_.contains(key)) {
+    shape = {.name = shape.name, .device = shape.device, .attributes = shape.attributes};
+    key = recording::encode(shape);
+  }
+  if (const auto known = shapes_.find(key); known != shapes_.end()) return known->second;
+
+  shape.id = static_cast<Id>(shapes_.size() + 1);
+  recorder_.append(shape);
+  std::atomic<uint64_t>& counter =
+      recorder_.writer().append_counter(recording::Counter::Of::kShape, shape.id);
+  KnownShape& known = shapes_[key];
+  known.id = shape.id;
+  known.name = shape.name;
+  known.frame_bytes = kernel.attributes ? kernel.attributes->frame_bytes : 0;
+  known.launches = &counter;
+  return known;
+}
+
+void Launches::count_in_range(const KnownShape& shape, uint64_t times, Id range) {
+  if (recorder_.is_full()) range = 0;
+  const std::lock_guard lock{mutex_};
+  const bool changed = shape.range.exchange(range, std::memory_order_relaxed) != range;
+  const uint64_t first = shape.launches->fetch_add(times, std::memory_order_relaxed);
+  if (changed) recorder_.append(recording::RangeRun{shape.id, range, first});
+}
+
+bool Launches::is_first_launch(const KnownShape& shape) {
+  const std::lock_guard lock{mutex_};
+  return launched_names_.insert(shape.name).second;
+}
+
+}  // namespace gmt::tracer

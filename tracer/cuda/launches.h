@@ -1,0 +1,91 @@
+// The shapes in which kernels are launched, each with its count.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "tracer/cuda/devices.h"
+#include "tracer/cuda/kernel_handles.h"
+#include "tracer/cuda/launch_cache.h"
+#include "tracer/cuda/ranges.h"
+#include "tracer/process/recorder.h"
+
+namespace gmt::tracer {
+
+// Past this many, a kernel's further shapes are merged into one.
+inline constexpr size_t kMaxShapes = 32768;
+
+inline constexpr const char* kUnknownKernel = "(unknown kernel)";
+
+struct KnownShape {
+  Id id = 0;
+  Id name = 0;
+  uint32_t frame_bytes = 0;
+  std::atomic<uint64_t>* launches = nullptr;
+
+  mutable std::atomic<Id> range{0};  // Of its last launch.
+};
+
+// Thread-safe.
+class Launches {
+ public:
+  Launches(Recorder& recorder, const Driver& driver, Devices& devices, Ranges& ranges)
+      : recorder_{recorder}, driver_{driver}, devices_{devices}, ranges_{ranges}, handles_{driver} {}
+
+  // Null unless the same launch has been made since the last forget().
+  [[nodiscard]] const KnownShape* recall(const Launch& launch) const {
+    return cache_.find(cache_.key(launch, driver_.current_context()));
+  }
+  void remember(const Launch& launch, const KnownShape& shape) {
+    cache_.insert(cache_.key(launch, driver_.current_context()), &shape);
+  }
+  // For when a handle may now mean another kernel, or a repeated launch may resize the pool.
+  void forget() { cache_.clear(); }
+
+  // Asks the driver about a kernel that it has loaded, and records the shape if it is new.
+  const KnownShape& identify(const Launch& launch);
+
+  void count(const KnownShape& shape, uint64_t times = 1) {
+    ++thread_launches_;
+    const Id range = ranges_.current();
+    if (range != 0 || shape.range.load(std::memory_order_relaxed) != 0)
+      return count_in_range(shape, times, range);
+    shape.launches->fetch_add(times, std::memory_order_relaxed);
+  }
+
+  static uint64_t thread_launches() { return thread_launches_; }
+
+  // True once per kernel name.
+  bool is_first_launch(const KnownShape& shape);
+
+  void capture_began() { captures_.fetch_add(1); }
+  void capture_ended() { captures_.fetch_sub(1); }
+  [[nodiscard]] bool any_capture() const { return captures_.load(std::memory_order_relaxed) != 0; }
+  // Work given to such a stream goes into a graph and does not run.
+  [[nodiscard]] bool is_captured(CUstream stream) const {
+    return any_capture() && driver_.is_capturing(stream);
+  }
+
+  KernelHandles& handles() { return handles_; }
+
+ private:
+  void count_in_range(const KnownShape& shape, uint64_t times, Id range);
+
+  [[gnu::tls_model("initial-exec")]] static constinit inline thread_local uint64_t thread_launches_ = 0;
+
+  Recorder& recorder_;
+  const Driver& driver_;
+  Devices& devices_;
+  Ranges& ranges_;
+  KernelHandles handles_;
+  std::atomic<int> captures_{0};
+  std::mutex mutex_;
+  std::unordered_map<std::string, KnownShape> shapes_;  // By the record's bytes, before it has an id.
+  std::unordered_set<Id> launched_names_;
+  LaunchCache<KnownShape> cache_;
+};
+
+}  // namespace gmt::tracer

@@ -1,0 +1,66 @@
+// The NVTX ranges that are open on a thread, as one label such as "epoch 3/forward".
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "tracer/process/recorder.h"
+
+namespace gmt::tracer {
+
+// Plain data, so it works before the session starts and while a thread ends. What does not fit is cut off.
+class OpenRanges {
+ public:
+  static OpenRanges& of_this_thread() { return of_this_thread_; }
+
+  void push(std::string_view name);
+  // True if the recording has the range's beginning, and so needs Ranges::record_end().
+  [[nodiscard]] bool pop();
+
+ private:
+  friend class Ranges;
+  static thread_local OpenRanges of_this_thread_;
+
+  static constexpr uint32_t kMaxDepth = 16;
+
+  std::array<char, 200> path_{};
+  std::array<uint8_t, kMaxDepth> lengths_{};  // Of the path before each push.
+  std::array<std::chrono::steady_clock::time_point, kMaxDepth> starts_{};
+  uint8_t length_ = 0;
+  uint8_t recorded_depth_ = 0;
+  uint32_t depth_ = 0;
+  Id label_ = 0;  // None until it is needed.
+};
+
+[[gnu::tls_model("initial-exec")]] constinit inline thread_local OpenRanges OpenRanges::of_this_thread_{};
+
+// Thread-safe.
+class Ranges {
+ public:
+  explicit Ranges(Recorder& recorder) : recorder_{recorder} {}
+
+  // None outside any range.
+  Id current() {
+    OpenRanges& open = OpenRanges::of_this_thread();
+    if (open.label_ == 0 && open.length_ != 0) label_innermost(open);
+    return open.label_;
+  }
+
+  void record_end();
+
+ private:
+  void label_innermost(OpenRanges& open);
+  Id label(std::string path);
+
+  Recorder& recorder_;
+  std::mutex mutex_;
+  std::unordered_map<std::string, Id> labels_;
+  std::unordered_map<std::string, uint32_t> numbered_;  // How many labels differ only in their digits.
+};
+
+}  // namespace gmt::tracer

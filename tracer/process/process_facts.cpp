@@ -1,0 +1,164 @@
+#include "tracer/process/process_facts.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <chrono>
+#include <climits>
+#include <cstdio>
+#include <filesystem>
+#include <functional>
+
+#include "base/incarnation.h"
+#include "base/random_id.h"
+#include "base/small_file.h"
+#include "tracer/process/secrets.h"
+
+namespace gmt::tracer {
+namespace {
+
+// Only variables that steer CUDA libraries are recorded: the rest of an environment is private.
+constexpr std::array<std::string_view, 14> kSteeringPrefixes{
+    "CUDA_", "CUBLAS", "CUDNN_",  "CUFFT_",        "CUSOLVER",       "CUSPARSE", "NCCL_",
+    "XLA_",  "CUPY_",  "TRITON_", "PYTORCH_CUDA_", "PYTORCH_ALLOC_", "TF_GPU_",  "TF_FORCE_GPU_"};
+struct Launcher {
+  std::string_view rank;
+  std::string_view ranks;
+};
+// The innermost launcher comes first: torchrun under srun sets both. srun sets PMIX_RANK too.
+constexpr auto kLaunchers = std::to_array<Launcher>({{"RANK=", "WORLD_SIZE="},
+                                                     {"OMPI_COMM_WORLD_RANK=", "OMPI_COMM_WORLD_SIZE="},
+                                                     {"PMIX_RANK=", "SLURM_STEP_NUM_TASKS="},
+                                                     {"PMI_RANK=", "PMI_SIZE="},
+                                                     {"SLURM_PROCID=", "SLURM_STEP_NUM_TASKS="}});
+constexpr size_t kMaxSettings = 200;
+constexpr size_t kMaxSettingBytes = 2048;
+
+std::vector<std::string> command_line() {
+  const std::string text = read_small_file("/proc/self/cmdline");
+  std::vector<std::string> arguments;
+  for (size_t at = 0; at < text.size(); at += arguments.back().size() + 1) arguments.emplace_back(&text[at]);
+  return arguments;
+}
+
+std::vector<recording::Setting> steering_settings(std::vector<std::string> environment) {
+  std::ranges::sort(environment);
+  std::vector<recording::Setting> settings;
+  for (const std::string& entry : environment) {
+    const size_t equals = entry.find('=');
+    if (equals > kMaxSettingBytes || settings.size() == kMaxSettings) continue;
+    if (std::ranges::none_of(kSteeringPrefixes, [&](auto prefix) { return entry.starts_with(prefix); }))
+      continue;
+    const std::string name = entry.substr(0, equals);
+    settings.push_back({name, mask_secrets(name, entry.substr(equals + 1, kMaxSettingBytes))});
+  }
+  return settings;
+}
+
+std::optional<uint32_t> number_in(const std::vector<std::string>& environment, std::string_view variable) {
+  for (const std::string& entry : environment) {
+    if (!entry.starts_with(variable)) continue;
+    uint32_t number = 0;
+    const char* end = entry.data() + entry.size();
+    const auto parsed = std::from_chars(entry.data() + variable.size(), end, number);
+    if (parsed.ec == std::errc{} && parsed.ptr == end) return number;
+  }
+  return std::nullopt;
+}
+
+std::pair<std::optional<uint32_t>, std::optional<uint32_t>> rank_and_ranks(
+    const std::vector<std::string>& environment) {
+  for (const Launcher& launcher : kLaunchers) {
+    if (const auto rank = number_in(environment, launcher.rank))
+      return {rank, number_in(environment, launcher.ranks)};
+  }
+  return {};
+}
+
+std::string file_name_part(std::string text) {
+  constexpr size_t kMaxBytes = 48;
+  text.resize(std::min(text.size(), kMaxBytes));
+  const auto is_plain = [](unsigned char c) {
+    return c < 0x80 && (std::isalnum(c) != 0 || c == '.' || c == '-');
+  };
+  std::ranges::replace_if(text, std::not_fn(is_plain), '_');
+  return text.empty() ? "unknown" : text;
+}
+
+// Not gmtime_r, which reads the time zone early and so changes what the program's localtime_r returns.
+std::string utc_stamp(uint64_t unix_ns) {
+  namespace chrono = std::chrono;
+  const chrono::sys_seconds time{chrono::seconds{unix_ns / 1'000'000'000}};
+  const auto midnight = chrono::floor<chrono::days>(time);
+  const chrono::year_month_day date{midnight};
+  const chrono::hh_mm_ss clock{time - midnight};
+  std::array<char, 96> text{};
+  std::snprintf(text.data(), text.size(), "%04d%02u%02uT%02ld%02ld%02ldZ", static_cast<int>(date.year()),
+                static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()), clock.hours().count(),
+                clock.minutes().count(), clock.seconds().count());
+  return text.data();
+}
+
+}  // namespace
+
+std::vector<std::string> current_environment() {
+  std::vector<std::string> entries;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) entries.emplace_back(*entry);
+  return entries;
+}
+
+std::vector<std::string> thread_names() {
+  constexpr size_t kMaxThreads = 1024;
+  std::vector<std::string> names;
+  std::error_code error;
+  for (std::filesystem::directory_iterator task{"/proc/self/task", error}, end;
+       !error && task != end && names.size() < kMaxThreads; task.increment(error)) {
+    const std::string name = read_small_file(task->path() / "comm");
+    if (!name.empty()) names.push_back(name.substr(0, name.size() - 1));
+  }
+  return names;
+}
+
+std::string executable_path() {
+  std::string path(PATH_MAX, '\0');
+  path.resize(
+      static_cast<size_t>(std::max<ssize_t>(readlink("/proc/self/exe", path.data(), path.size()), 0)));
+  return path;
+}
+
+bool is_rank(const std::vector<std::string>& environment) {
+  return rank_and_ranks(environment).first.has_value();
+}
+
+recording::Process describe_process(const std::vector<std::string>& environment, const std::string& run) {
+  utsname system{};
+  uname(&system);
+  const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+  const auto pid = static_cast<uint32_t>(getpid());
+  const auto [rank, ranks] = rank_and_ranks(environment);
+  return {.recording_id = random_id(),
+          .run = run,
+          .tracer_version = GMT_VERSION,
+          .host = system.nodename,
+          .pid = pid,
+          .parent_pid = static_cast<uint32_t>(getppid()),
+          .rank = rank,
+          .start_unix_ns = static_cast<uint64_t>(now.count()),
+          .executable = executable_path(),
+          .command = mask_secrets(command_line()),
+          .environment = steering_settings(environment),
+          .incarnation = incarnation_of(pid),
+          .ranks = ranks};
+}
+
+std::string file_stem(const recording::Process& process) {
+  const std::string program = process.executable.substr(process.executable.rfind('/') + 1);
+  const std::string host = process.host.substr(0, process.host.find('.'));
+  return "gpumemtrace-" + file_name_part(program) + "-" + file_name_part(host) + "-" +
+         std::to_string(process.pid) + "-" + utc_stamp(process.start_unix_ns);
+}
+
+}  // namespace gmt::tracer

@@ -1,0 +1,55 @@
+#include "tracer/stacks/python_memory.h"
+
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "interpose/arch/x86_64/machine.h"
+
+namespace gmt::tracer {
+namespace {
+
+using arch::kPageBytes;
+
+pid_t thread_id() {
+  [[gnu::tls_model("initial-exec")]] static constinit thread_local pid_t id = 0;
+  if (id == 0) id = static_cast<pid_t>(syscall(SYS_gettid));
+  return id;
+}
+
+// A forked child is not traced, so neither id can go stale.
+pid_t process_id() {
+  static const pid_t id = getpid();
+  return id;
+}
+
+}  // namespace
+
+PythonMemory::PythonMemory() : is_main_thread_{thread_id() == process_id()} {}
+
+uintptr_t PythonMemory::pointer_in(uintptr_t object, uint32_t offset) {
+  return object == 0 ? 0 : field_of<uintptr_t>(view(object + offset, sizeof(uintptr_t)), 0);
+}
+
+std::string_view PythonMemory::copy(uintptr_t address, size_t bytes) {
+  if (address > INTPTR_MAX) return {};
+  for (const Copy& made : copies_) {
+    if (address >= made.address && address + bytes <= made.address + made.bytes.size())
+      return std::string_view{made.bytes}.substr(address - made.address, bytes);
+  }
+  // Whole pages: the call costs more than the bytes, and frames lie side by side.
+  const uintptr_t begin = address / kPageBytes * kPageBytes;
+  std::string pages((address + bytes - begin + kPageBytes - 1) / kPageBytes * kPageBytes, '\0');
+  const iovec to{pages.data(), pages.size()};
+  const iovec from{reinterpret_cast<void*>(begin), pages.size()};
+  const int program_errno = errno;
+  const ssize_t result = process_vm_readv(thread_id(), &to, 1, &from, 1, 0);
+  errno = program_errno;
+  if (result != static_cast<ssize_t>(pages.size())) return {};
+  copies_.push_back({begin, std::move(pages)});
+  return std::string_view{copies_.back().bytes}.substr(address - begin, bytes);
+}
+
+}  // namespace gmt::tracer
