@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -20,8 +21,8 @@ from bench.cost.worker import WorkerError
 from support.tree import Tree
 
 HOST_PARTS = ("fake", "report", "ranks", "page")
-GPU_PARTS = ("start_up", "recording", "instructions", "loops", "pytorch")
-MODULES = {"page": "playwright", "pytorch": "torch"}
+GPU_PARTS = ("start_up", "recording", "instructions", "loops", "pytorch", "generation")
+MODULES = {"page": "playwright", "pytorch": "torch", "generation": "transformers"}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -54,6 +55,8 @@ def prepare(part: str, arguments: argparse.Namespace, samples: Samples, scratch:
     samples.note("GPU and driver", machine.gpu())
     samples.note("CUPTI", str(arguments.cupti))
     samples.note("nsys", machine.output_of(arguments.nsys, "--version") if arguments.nsys else "not found")
+    if part in MODULES:
+        samples.note(MODULES[part], version(MODULES[part]))
     nsys = arguments.nsys and arguments.nsys.absolute()
     return getattr(GpuParts(tree, gpu_arms(tree, arguments.cupti.absolute(), nsys), samples, scratch), part)
 

@@ -15,6 +15,7 @@ from bench.cost.samples import Samples
 from bench.cost.worker import Worker
 from support.tree import Tree
 
+PROGRAMS = Path(__file__).parent / "programs"
 START_UP_ROUNDS = 5
 SIZE_CAP = "1MiB"
 # A shorter loop could miss sampled timing's windows altogether.
@@ -52,6 +53,9 @@ PYTORCH_WORKS = (
     Work("eager op, us", "eager", 8, 0.1, (*_ALL, "profiler")),
     # One length for every arm: the GPU runs a third of a second 1% faster than a whole one.
     Work("training step, ms", "step", 6, SAMPLING_PERIOD_S, (*_TIMING, "profiler"), unit_ns=1e6),
+)
+GENERATION = Work(
+    "generated token, ms", "generate", 8, 0.4, ("bare", "off", "sampled", "default"), unit_ns=1e6
 )
 
 
@@ -108,10 +112,15 @@ class GpuParts:
                     self.samples.add("host's peak, MiB", name, worker.memory_mib("VmHWM"), turn)
 
     def pytorch(self) -> None:
-        script = Path(__file__).parent / "programs" / "pytorch_loops.py"
+        script = PROGRAMS / "pytorch_loops.py"
         with self._team([sys.executable, script], PYTORCH_WORKS, processes=2) as team:
             for work in PYTORCH_WORKS:
                 self._measure(work, team)
+
+    def generation(self) -> None:
+        script = PROGRAMS / "generation_loop.py"
+        with self._team([sys.executable, script], (GENERATION,), processes=4) as team:
+            self._measure(GENERATION, team)
 
     def _default_with(self, **variables: str) -> Arm:
         return replace(self.arms["default"], variables=self.arms["default"].variables | variables)

@@ -1,12 +1,7 @@
-"""PyTorch's twin of loops.cu: pytorch_loops.py [--profile] REQUESTS REPLIES."""
-
-import os
-import sys
-import time
-from contextlib import nullcontext
-from pathlib import Path
+"""PyTorch's twin of loops.cu: one small operation, and a training step."""
 
 import torch
+from pytorch_worker import serve
 
 LAYERS, WIDTH, HEADS, SEQUENCES, TOKENS = 12, 1024, 16, 16, 1024
 OPS_PER_BATCH = 100
@@ -36,22 +31,4 @@ def step(sequences: int = SEQUENCES) -> int:
     return 1
 
 
-def repeat(batch, length_s: float) -> tuple[float, int]:
-    with torch.profiler.profile() if "--profile" in sys.argv else nullcontext():
-        warm_up = batch()
-        torch.cuda.synchronize()
-        start = time.perf_counter()
-        operations = batch()
-        while time.perf_counter() - start < length_s:
-            operations += batch()
-        torch.cuda.synchronize()
-        taken_s = time.perf_counter() - start
-    torch.cuda.empty_cache()  # All the waiting processes must fit on the card.
-    return taken_s * 1e9 / operations, warm_up + operations
-
-
-repeat(lambda: step(sequences=1), 0)  # Loads the libraries while the other processes do too.
-with Path(sys.argv[-2]).open() as requests, Path(sys.argv[-1]).open("w") as replies:
-    print(os.getpid(), file=replies, flush=True)
-    for name, length in map(str.split, requests):
-        print(*repeat({"eager": eager, "step": step}[name], float(length)), file=replies, flush=True)
+serve({"eager": eager, "step": step}, first=lambda: step(sequences=1))
