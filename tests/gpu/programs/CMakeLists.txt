@@ -74,9 +74,16 @@ set_target_properties(gpu-driver-api PROPERTIES
   SKIP_BUILD_RPATH ON)
 gmt_ship_with_tests(gpu-driver-api)
 
-add_library(gpu-direct-ioctl MODULE direct_ioctl.cpp)
-target_link_libraries(gpu-direct-ioctl PRIVATE gmt_settings)
-set_target_properties(gpu-direct-ioctl PROPERTIES
-  OUTPUT_NAME direct-ioctl
-  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${GMT_TEST_PROGRAM_DIR}")
-gmt_ship_with_tests(gpu-direct-ioctl)
+function(gmt_add_gpu_test_preload name source)
+  add_library(gpu-${name} MODULE ${source})
+  target_link_libraries(gpu-${name} PRIVATE gmt_settings ${CMAKE_DL_LIBS})
+  set_target_properties(gpu-${name} PROPERTIES
+    OUTPUT_NAME ${name}
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${GMT_TEST_PROGRAM_DIR}")
+  gmt_ship_with_tests(gpu-${name})
+endfunction()
+
+gmt_add_gpu_test_preload(direct-ioctl direct_ioctl.cpp)
+gmt_add_gpu_test_preload(capture-requests capture_requests.cpp)
+gmt_add_gpu_test_preload(replayed-driver replayed_driver.cpp)
+target_link_options(gpu-replayed-driver PRIVATE LINKER:-soname,libcuda.so.1)

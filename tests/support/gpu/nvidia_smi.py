@@ -25,6 +25,10 @@ def why_no_gpu() -> str | None:
     return None
 
 
+def gpu_and_driver() -> str:
+    return _ask("--query-gpu=name,driver_version", "--format=csv,noheader").stdout.strip()
+
+
 def rows() -> list[Row]:
     answer = _ask("--query-compute-apps=pid,used_memory", "--format=csv,noheader,nounits")
     assert answer.returncode == 0, f"nvidia-smi failed: {answer.stdout}{answer.stderr}"

@@ -40,7 +40,7 @@ class Runner:
     def __init__(self, tree: Tree, scratch: Path, kept: Path):
         self._tree = tree
         self._scratch = scratch
-        self._kept = kept
+        self.kept = kept
         self._programs: dict[tuple[str, bool], Program] = {}
         self._runs: dict[tuple[str, bool], Run] = {}
 
@@ -52,7 +52,7 @@ class Runner:
         if key not in self._runs:
             if case.modules:
                 self._start_scripts()
-            with self._neighbour(name):
+            with self.neighbour(name):
                 self._runs[key] = Run(self._start(*key), self._stem(*key), self._tree.cli)
                 self._follow(case, self._runs[key])
         run = self._runs[key]
@@ -67,7 +67,7 @@ class Runner:
             program.close()
 
     def _stem(self, name: str, traced: bool) -> Path:
-        return self._kept / (name if traced else f"{name}.bare")
+        return self.kept / (name if traced else f"{name}.bare")
 
     def _start_scripts(self) -> None:
         """Imports take most of a script's time and come before its first checkpoint, so they can overlap."""
@@ -93,7 +93,8 @@ class Runner:
         return preload if case.reference else preload | options
 
     @contextmanager
-    def _neighbour(self, name: str) -> Iterator[None]:
+    def neighbour(self, name: str) -> Iterator[None]:
+        """Keeps the other process of a case on the GPU, if it has one."""
         job = CASES[name].neighbour
         if job is None:
             yield
