@@ -28,6 +28,7 @@ LOWEST_CONTRAST = """() => {
     return colour === "rgba(0, 0, 0, 0)" ? behind(node.parentElement) : colour;
   };
   const nodes = document.querySelectorAll("body :is(h1,h2,p,li,th,td,small,button,text)");
+  if (nodes.length === 0) throw new Error("the page has no text");
   return Math.min(...[...nodes].map((node) => {
     const style = getComputedStyle(node);
     const pair = [node.tagName === "text" ? style.fill : style.color, behind(node)].map(luminance);

@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from cli.program import DATA, RECORDED, RECORDING
-from support.gpu.report import MIB, Report, by_category
+from support.gpu.report import CATEGORIES, MIB, Report, by_category
 
 WITNESSED = sorted(path.stem for path in DATA.glob("*.witnesses"))
 LOSE_TIMES = {"killed", "pytorch-profiler"}
@@ -44,9 +44,17 @@ def test_the_ledger_sums_to_the_total_and_leaves_nothing_without_a_cause(report,
     device = report(name).device
     assert sum(line["bytes"] for line in device["ledger"]) == device["peak_bytes"]
     assert sum(line["bytes"] for line in device["end_ledger"]) == device["end_bytes"]
-    assert by_category(device["ledger"])["other"] == 0
+    causes = by_category(device["ledger"]).keys()
+    assert {"context", "local_memory"} <= causes <= CATEGORIES - {"other"}
     assert device["unexplained_bytes"] == (None if name == "killed" else 0)
     assert device["method"] == ("polled" if name == "frames-polled" else "exact")
+
+
+def test_asking_for_what_is_no_category_is_an_error_and_not_zero(report):
+    held = report("allocations").held
+    assert held["other"] == 0
+    with pytest.raises(KeyError):
+        held["others"]
 
 
 @pytest.mark.parametrize(

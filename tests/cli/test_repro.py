@@ -23,7 +23,9 @@ class Case:
         self.processes = self.report["processes"]
 
     def started_with(self, arguments: str) -> list[dict]:
-        return [process for process in self.processes if process["command"][1:] == arguments.split()]
+        found = [process for process in self.processes if process["command"][1:] == arguments.split()]
+        assert found
+        return found
 
     def variants(self, pattern: str) -> list[dict]:
         """Those whose NVTX range matches, process by process."""
@@ -168,7 +170,9 @@ def test_managed_memory_is_slower_only_beyond_the_spread_between_processes(
 def test_runs_with_counters_lend_no_time_to_a_verdict(load):
     case = load("managed-memory")
     before = case.text()
-    for kernel in case.started_with("prefetched 500")[0]["kernels"]:
+    kernels = case.started_with("prefetched 500")[0]["kernels"]
+    assert kernels
+    for kernel in kernels:
         kernel["variants"][0]["time_ns"]["p50"] = 10**9
     assert case.text() == before
 

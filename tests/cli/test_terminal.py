@@ -34,7 +34,9 @@ def needs(program: str) -> str:
 
 
 def flags_of(gpumemtrace, verb: str) -> set[str]:
-    return set(re.findall(r"^  (?:-\w,)?(--[\w-]+)", gpumemtrace.output(verb, "--help"), re.MULTILINE))
+    flags = set(re.findall(r"^  (?:-\w,)?(--[\w-]+)", gpumemtrace.output(verb, "--help"), re.MULTILINE))
+    assert "--help" in flags
+    return flags
 
 
 def test_a_terminal_gets_colour_and_otherwise_the_same_text(gpumemtrace):

@@ -1,5 +1,6 @@
 """The commands that need a GPU to do their job."""
 
+import re
 import subprocess
 
 from support.gpu.report import Report
@@ -25,3 +26,6 @@ def test_run_traces_a_command_and_reports_on_it(tree, tmp_path):
 def test_doctor_finds_nothing_wrong(tree, tmp_path):
     done = gpumemtrace(tree, tmp_path, "doctor")
     assert done.returncode == 0, done.stdout + done.stderr
+    # The status is 0 even with no driver. NVML may rightly not list a process in a container.
+    working = set(re.findall(r"^  ok  (\S+(?: \S+)*)", done.stdout, re.MULTILINE))
+    assert {"library", "driver", "GPU", "exact memory", "timing"} <= working, done.stdout

@@ -27,3 +27,4 @@ def test_cuptis_stream_brings_the_next_page_of_streams_forward_and_no_more(trace
     extra = {checkpoint: mib - without[checkpoint] for checkpoint, mib in traced(case).smi_mib.items()}
     assert extra.keys() == without.keys()
     assert set(extra.values()) <= {0, 2}
+    assert max(without.values()) > 0, "nvidia-smi never listed the process"

@@ -24,7 +24,14 @@ def test_the_ledgers_add_up_and_the_peak_covers_every_checkpoint(traced, case):
     assert by_category(device["ledger"]).total() == device["peak_bytes"]
     assert by_category(device["end_ledger"]).total() == device["end_bytes"]
     assert device["peak_bytes"] / MIB > max(run.smi_mib.values()) - 1
-    assert abs(device["unexplained_bytes"] or 0) < MIB
+
+
+@pytest.mark.parametrize("case", EXACT)
+def test_where_nvml_gave_a_figure_at_exit_the_ledger_equals_it(traced, case):
+    unexplained_bytes = traced(case).report().device["unexplained_bytes"]
+    if unexplained_bytes is None:
+        pytest.skip("NVML did not list the process at its exit: it had no context left, or is in a container")
+    assert abs(unexplained_bytes) < MIB
 
 
 # Without the profiler's script: the profiler's own buffers belong to no category.
@@ -33,6 +40,7 @@ def test_less_than_two_percent_is_other(traced, case):
     run = traced(case)
     at_peak = by_category(run.report().device["ledger"])
     assert at_peak["other"] < 0.02 * at_peak.total(), at_peak
+    assert run.smi_mib
     for checkpoint, smi_mib in run.smi_mib.items():
         report = run.report(checkpoint)
         assert report.held["other"] <= 0.02 * smi_mib * MIB, f"at {checkpoint}:{report.ledger_text()}"

@@ -6,7 +6,7 @@ import pytest
 def test_sampling_keeps_counts_and_memory_and_estimates_the_time(traced):
     full, sampled = traced("pytorch-long").report(), traced("pytorch-long-sampled").report()
     counts = [{k["name"]: k["launches"] for k in report.kernels("")} for report in (full, sampled)]
-    assert counts[0] == counts[1]
+    assert counts[0] == counts[1] != {}
     assert sampled.device["peak_bytes"] == full.device["peak_bytes"]
     assert sampled.process["timing"]["timed_launches"] < sampled.process["timing"]["launches"] / 2
     assert sampled.findings == set()

@@ -25,4 +25,4 @@ def test_the_switch_holds_back_while_a_graph_lives(traced):
     report = traced("full-card-with-graph").report()
     (note,) = report.process["notes"]
     assert "a graph was alive" in note
-    assert not any(resize["reclaimed"] for resize in report.device["local_memory"])
+    assert {resize["reclaimed"] for resize in report.device["local_memory"]} == {False}

@@ -53,7 +53,9 @@ def test_the_folder_gives_the_same_result_again(tree, done, folder):
 
 @pytest.mark.usefixtures("done")
 def test_only_the_managed_case_uses_managed_memory_and_at_most_64_mib(folder):
-    for path in folder.glob("*/*.json"):
+    reports = list(folder.glob("*/*.json"))
+    assert {path.parent.name for path in reports} == set(CASES)
+    for path in reports:
         (process,) = json.loads(path.read_text())["processes"]
         uses_it = path.parent.name == "managed-memory" and process["command"][1] != "plain"
         assert (process["managed_peak_bytes"] > 0) == uses_it

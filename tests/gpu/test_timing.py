@@ -44,7 +44,8 @@ def test_launch_counts_are_the_programs_own(traced, case):
 
 def test_a_launch_that_failed_has_no_time_and_leaves_no_gap(traced):
     report = traced("failed-resize").report()
-    assert sum(kernel["timed_launches"] for kernel in report.kernels("use_frame<400000>")) == 0
+    assert len(report.resizes("use_frame<400000>")) == 1
+    assert report.kernels("use_frame<400000>") == []
     assert report.process["timing"]["state"] == "on"
     assert "timing-gap" not in report.findings
 

@@ -77,6 +77,7 @@ def test_no_file_names_a_folder_of_the_machine_that_built_it(packages, tmp_path)
     prefix = tarball(packages, tmp_path)
     folders = [os.fsencode(f"{folder}/") for folder in (SOURCE, Path.home())]
     contents = {name: (prefix / name).read_bytes() for name in files_in(prefix)}
+    assert {"bin/gpumemtrace", "lib/libgpumemtrace.so"} <= contents.keys()
     assert [name for name, data in contents.items() if any(folder in data for folder in folders)] == []
 
 

@@ -2,12 +2,25 @@
 
 import json
 from collections import Counter
+from pathlib import Path
 
 MIB = 1 << 20
 
+_SCHEMA = json.loads((Path(__file__).parents[3] / "docs" / "schema.json").read_text())
+CATEGORIES = frozenset(_SCHEMA["$defs"]["ledger_line"]["properties"]["category"]["enum"])
+
+
+class _CategoryBytes(Counter):
+    """A category that holds nothing has 0. A name that is no category is a mistake, in a test or a report."""
+
+    def __missing__(self, name: str) -> int:
+        if name not in CATEGORIES:
+            raise KeyError(name)
+        return 0
+
 
 def by_category(ledger: list[dict]) -> Counter[str]:
-    totals = Counter()
+    totals = _CategoryBytes()
     for line in ledger:
         totals[line["category"]] += line["bytes"]
     return totals
