@@ -8,6 +8,7 @@
 #include <set>
 
 #include "reports/diff/identity.h"
+#include "reports/model/report.h"
 
 namespace gmt::reports {
 namespace {

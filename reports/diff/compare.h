@@ -3,6 +3,7 @@
 #include <span>
 
 #include "reports/model/diff.h"
+#include "reports/model/report.h"
 #include "reports/rules/rules.h"
 
 namespace gmt::reports {

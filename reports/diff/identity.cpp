@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "base/shell_word.h"
+#include "reports/model/report.h"
 #include "reports/text/names.h"
 
 namespace gmt::reports {

@@ -4,9 +4,11 @@
 #include <string>
 #include <string_view>
 
-#include "reports/model/report.h"
+#include "reports/model/describe.h"
 
 namespace gmt::reports {
+
+struct ProcessReport;
 
 // libcublas.so for libcublas.so.13.1.0.3; also without a wheel's hash and Python's ABI tag.
 std::string library_identity(std::string_view file);

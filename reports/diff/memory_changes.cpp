@@ -7,6 +7,7 @@
 #include <map>
 
 #include "reports/diff/identity.h"
+#include "reports/model/report.h"
 #include "reports/text/names.h"
 #include "reports/text/quantities.h"
 

@@ -27,10 +27,6 @@ Text kind_of_json(std::string_view bytes);
 template <class Result>
 Result from_json(std::string_view bytes);
 
-// The value of one "stack". Throws InputError.
-struct StackFrame;
-std::vector<StackFrame> stack_from_json(std::string_view bytes);
-
 // One JSON Schema for every kind.
 std::string json_schema();
 

@@ -1,26 +1,33 @@
-// Reads the JSON reports of many ranks. Stacks are most of each and the same in all, so each is parsed once
-// and kept once.
+// Reads the JSON reports of many ranks. Stacks are most of each and the same in all, so each is kept once.
 #pragma once
 
 #include <mutex>
 #include <unordered_map>
 
-#include "reports/model/report.h"
+#include "reports/model/origin.h"
 
 namespace gmt::reports {
+
+struct Report;
+
+// Thread-safe.
+class StackPool {
+ public:
+  SharedList<StackFrame> share(const std::vector<StackFrame>& frames);
+
+ private:
+  std::mutex mutex_;
+  std::unordered_multimap<size_t, SharedList<StackFrame>> stacks_;  // By their hash.
+};
 
 // Thread-safe.
 class ReportReader {
  public:
-  // Nothing unless the text is a sound report, laid out as gpumemtrace writes it. from_json takes any other,
-  // and says what is wrong with it.
-  std::optional<Report> read(std::string_view text);
+  // Nothing for JSON of any other kind. Throws InputError, as from_json does.
+  std::optional<Report> read(std::string_view bytes);
 
  private:
-  SharedList<StackFrame> stack_of(std::string_view text);
-
-  std::mutex mutex_;
-  std::unordered_map<std::string, SharedList<StackFrame>> stacks_;  // By their text.
+  StackPool stacks_;
 };
 
 }  // namespace gmt::reports

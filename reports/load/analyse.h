@@ -2,6 +2,7 @@
 
 #include <istream>
 
+#include "reports/model/report.h"
 #include "reports/replay/listener.h"
 #include "reports/symbols/symbolizer.h"
 

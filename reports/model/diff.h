@@ -2,8 +2,9 @@
 #pragma once
 
 #include "reports/model/audit.h"
-#include "reports/model/report.h"
 #include "reports/model/rule_result.h"
+#include "reports/model/trouble.h"
+#include "reports/model/work.h"
 
 namespace gmt::reports {
 

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "recording/records.h"
-#include "reports/model/report.h"
 #include "reports/replay/gpu_facts.h"
 
 namespace gmt::reports {

@@ -4,9 +4,12 @@
 #include <string_view>
 
 #include "recording/timings.h"
-#include "reports/model/report.h"
+#include "reports/model/memory.h"
+#include "reports/model/work.h"
 
 namespace gmt::reports {
+
+struct ProcessReport;
 
 struct WorkEvent {
   std::string_view kind;  // kernel, copy, memset or graph.

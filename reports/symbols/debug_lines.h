@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "reports/model/report.h"
+#include "reports/model/origin.h"
 #include "reports/symbols/elf_file.h"
 
 namespace gmt::reports {

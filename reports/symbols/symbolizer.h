@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "recording/records.h"
-#include "reports/model/report.h"
+#include "reports/model/origin.h"
 
 namespace gmt::reports {
 

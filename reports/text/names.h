@@ -4,7 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "reports/model/report.h"
+#include "reports/model/memory.h"
+#include "reports/model/work.h"
 
 namespace gmt::reports {
 

@@ -20,7 +20,6 @@ namespace {
 
 std::optional<Report> read(const std::string& bytes) {
   try {
-    if (std::optional<Report> report = ReportReader{}.read(bytes)) return report;
     if (!bytes.starts_with(recording::kMagic[0])) return from_json<Report>(bytes);
     std::istringstream in{bytes};
     Symbolizer symbolizer;

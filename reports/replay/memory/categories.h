@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "recording/records.h"
-#include "reports/model/report.h"
+#include "reports/model/memory.h"
 
 namespace gmt::reports {
 

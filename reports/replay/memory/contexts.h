@@ -8,6 +8,8 @@
 
 namespace gmt::reports {
 
+struct ProcessReport;
+
 // The contexts that live to the end, and whether anything was done in them.
 class Contexts {
  public:

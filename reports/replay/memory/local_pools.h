@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 
+#include "reports/model/memory.h"
 #include "reports/replay/catalog.h"
 #include "reports/replay/memory/call_order.h"
 

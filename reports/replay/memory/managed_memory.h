@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "reports/model/report.h"
 #include "reports/replay/call_sites.h"
 
 namespace gmt::reports {

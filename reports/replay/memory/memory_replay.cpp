@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "reports/model/report.h"
 #include "reports/replay/memory/categories.h"
 #include "reports/replay/memory/ledger_lines.h"
 #include "reports/text/quantities.h"

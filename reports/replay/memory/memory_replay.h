@@ -15,6 +15,8 @@
 
 namespace gmt::reports {
 
+struct ProcessReport;
+
 class MemoryReplay {
  public:
   // `feed` may be null.

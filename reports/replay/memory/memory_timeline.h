@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "reports/model/report.h"
+#include "reports/model/memory.h"
 
 namespace gmt::reports {
 

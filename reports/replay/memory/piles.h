@@ -7,6 +7,7 @@
 #include <tuple>
 #include <vector>
 
+#include "reports/model/trouble.h"
 #include "reports/replay/call_sites.h"
 #include "reports/replay/memory/requests.h"
 

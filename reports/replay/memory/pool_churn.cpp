@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "reports/model/report.h"
+
 namespace gmt::reports {
 
 void PoolChurn::add(const WholeCall& whole) {

@@ -3,10 +3,13 @@
 #include <map>
 #include <unordered_set>
 
+#include "reports/model/memory.h"
 #include "reports/replay/call_sites.h"
 #include "reports/replay/memory/call_order.h"
 
 namespace gmt::reports {
+
+struct ProcessReport;
 
 // How often the pools behind cudaMallocAsync gave memory back and then had to take it again.
 class PoolChurn {

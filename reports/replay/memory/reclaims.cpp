@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "reports/model/report.h"
 #include "reports/text/quantities.h"
 
 namespace gmt::reports {

@@ -3,9 +3,11 @@
 #include <map>
 
 #include "recording/records.h"
-#include "reports/model/report.h"
+#include "reports/model/describe.h"
 
 namespace gmt::reports {
+
+struct ProcessReport;
 
 // Says what --reclaim-local-memory did.
 class Reclaims {

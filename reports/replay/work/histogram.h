@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "reports/model/report.h"
+#include "reports/model/work.h"
 
 namespace gmt::reports {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "recording/records.h"
-#include "reports/model/report.h"
+#include "reports/model/work.h"
 #include "reports/replay/gpu_facts.h"
 
 namespace gmt::reports {

@@ -7,6 +7,7 @@
 #include <tuple>
 #include <vector>
 
+#include "reports/model/work.h"
 #include "reports/replay/catalog.h"
 
 namespace gmt::reports {

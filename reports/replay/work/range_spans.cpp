@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "reports/model/report.h"
+
 namespace gmt::reports {
 namespace {
 

@@ -5,9 +5,12 @@
 #include <map>
 #include <vector>
 
+#include "reports/model/work.h"
 #include "reports/replay/catalog.h"
 
 namespace gmt::reports {
+
+struct ProcessReport;
 
 class RangeSpans {
  public:

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "reports/model/report.h"
 #include "reports/text/quantities.h"
 
 namespace gmt::reports {

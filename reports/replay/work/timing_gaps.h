@@ -3,9 +3,11 @@
 #include <optional>
 
 #include "recording/records.h"
-#include "reports/model/report.h"
+#include "reports/model/work.h"
 
 namespace gmt::reports {
+
+struct ProcessReport;
 
 // Says why launches have no time.
 class TimingGaps {

@@ -1,0 +1,17 @@
+// The kinds of value that a described type is made of. Whatever is none of these is an enum or an object.
+#pragma once
+
+#include <string>
+#include <tuple>
+#include <type_traits>
+
+namespace gmt::reports::json {
+
+template <class T>
+concept Optional = requires(T value) { value.has_value(); };
+template <class T>
+concept List = !std::is_same_v<T, std::string> && requires(T value) { value.begin(); };
+template <class T>
+concept FixedList = List<T> && requires { std::tuple_size<T>::value; };
+
+}  // namespace gmt::reports::json
