@@ -7,7 +7,7 @@ source scripts/lib/output.sh
 build_packages=(
   g++:g++ cmake:cmake ninja-build:ninja
   libspdlog-dev libfmt-dev nlohmann-json3-dev libcli11-dev
-  libdw-dev libelf-dev libzstd-dev liblz4-dev zlib1g-dev liblzma-dev libbz2-dev libminizip-dev
+  libdw-dev libelf-dev libzstd-dev liblz4-dev zlib1g-dev liblzma-dev libbz2-dev libminizip-dev libarchive-dev
 )
 test_packages=(git:git libgtest-dev libgmock-dev zsh:zsh fish:fish groff-base:groff)
 

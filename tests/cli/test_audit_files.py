@@ -184,6 +184,73 @@ def test_a_tar_file_is_read_past_a_member_of_8_gib(audit, form):
     assert {path: names(file) for path, file in audit("a.tar").items()} == {"a.tar!code": ["small"]}
 
 
+def tarred(name: str, contents: bytes = SMALL, form: int = tarfile.PAX_FORMAT, **fields) -> bytes:
+    """One member, without the blocks that end an archive."""
+    member = tarfile.TarInfo(name)
+    member.size = len(contents)
+    for field, value in fields.items():
+        setattr(member, field, value)
+    return member.tobuf(form) + contents + bytes(-len(contents) % tarfile.BLOCKSIZE)
+
+
+@pytest.mark.parametrize("form", [tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+@pytest.mark.parametrize("locale", ["C", "C.UTF-8"])
+def test_a_tar_file_keeps_names_that_are_not_ascii(audit, monkeypatch, form, locale):
+    monkeypatch.setenv("LC_ALL", locale)
+    Path("a.tar").write_bytes(tarred("größe/e\u0301", form=form))
+    assert list(audit("a.tar")) == ["a.tar!größe/e\u0301"]
+
+
+def test_a_zip_file_keeps_names_that_are_not_ascii(audit):
+    Path("a.zip").write_bytes(zipped({"größe": SMALL}))
+    assert list(audit("a.zip")) == ["a.zip!größe"]
+
+
+def test_a_static_library_keeps_the_folders_in_its_names(audit):
+    Path("some/long/folder").mkdir(parents=True)
+    Path("some/long/folder/code.o").write_bytes(SMALL)
+    subprocess.run(["ar", "rcSP", "lib.a", "some/long/folder/code.o"], check=True)
+    assert list(audit("lib.a")) == ["lib.a!some/long/folder/code.o"]
+
+
+def test_only_the_whole_regular_files_in_a_tar_file_are_read(audit):
+    holes = {"GNU.sparse.major": "1", "GNU.sparse.minor": "0", "GNU.sparse.realsize": str(MIB)}
+    members = [
+        tarred("folder", b"", type=tarfile.DIRTYPE),
+        tarred("soft", b"", type=tarfile.SYMTYPE, linkname="code"),
+        tarred("hard", b"", type=tarfile.LNKTYPE, linkname="code"),
+        tarred("sparse", (b"1\n0\n%d\n" % len(SMALL)).ljust(512, b"\0") + SMALL, pax_headers=holes),
+        tarred("continued", type=b"M"),
+        tarred("code"),
+    ]
+    Path("a.tar").write_bytes(b"".join(members))
+    assert list(audit("a.tar")) == ["a.tar!code"]
+
+
+def test_the_last_member_of_a_tar_file_needs_no_padding(audit):
+    Path("a.tar").write_bytes(tar_header("code", len(SMALL)) + SMALL)
+    assert names(audit("a.tar")["a.tar!code"]) == ["small"]
+
+
+LONG_ACL = {"SCHILY.acl.access": ",".join(f"user:{user}:r--" for user in range(1000))}
+BAD_TAR_ENDINGS = {
+    "damaged: a member's header runs past the end": lambda: tarred("next")[:300],
+    "damaged: a member's header has a bad number": lambda: patched(tarred("next"), 124, "c", b"x"),
+    "damaged: a member runs past the end": lambda: tar_header("next", 1 << 59),
+    "over a limit: a name is longer than 64 KiB": lambda: tarred("n" * 500_000),
+    "over a limit: more than 500000 members and fatbin entries": lambda: (
+        tarred("next", b"", pax_headers=LONG_ACL) * 500
+    ),
+}
+
+
+@pytest.mark.parametrize("refusal", BAD_TAR_ENDINGS)
+def test_a_tar_file_that_goes_bad_keeps_its_earlier_members(audit, refusal):
+    Path("a.tar").write_bytes(tarred("code") + BAD_TAR_ENDINGS[refusal]())
+    files = audit("a.tar", status=2)
+    assert (files["a.tar"]["refusal"], names(files["a.tar!code"])) == (refusal, ["small"])
+
+
 def nested(levels: int) -> bytes:
     return gzip.compress(nested(levels - 1)) if levels else SMALL
 

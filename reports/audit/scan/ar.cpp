@@ -1,4 +1,4 @@
-// Static libraries, in the GNU form.
+// Static libraries, in the GNU form. libarchive refuses those whose long names hold a folder, as from `ar P`.
 #include <ar.h>
 
 #include <charconv>

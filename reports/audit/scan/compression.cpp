@@ -1,3 +1,5 @@
+// libarchive's filters would not do: they check no gzip checksum, put no limit on xz's window, and undo
+// nested compression all at once, where no budget sees the layers between.
 #include "reports/audit/scan/compression.h"
 
 #include <lzma.h>

@@ -1,8 +1,13 @@
-// Tar files, with long names and large sizes in the ustar, GNU and pax forms.
-#include <array>
-#include <charconv>
-#include <optional>
-#include <string>
+// Tar files, through libarchive. It reads only the headers: members are read in place, so that the weights in
+// a large archive cost nothing.
+#include <archive.h>
+#include <archive_entry.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <exception>
+#include <memory>
+#include <new>
 
 #include "reports/audit/scan/archives.h"
 
@@ -10,87 +15,124 @@ namespace gmt::scan {
 namespace {
 
 constexpr uint64_t kBlockBytes = 512;
+constexpr uint64_t kReadBytes = 8 * kBlockBytes;
+// libarchive keeps all that a member's headers say in memory.
+constexpr uint64_t kMaxHeaderBytes = kMaxNameBytes + kReadBytes;
 
-std::string_view text(std::string_view header, size_t offset, size_t size) {
-  return name_at(header.substr(offset, size), 0);
-}
+Refusal name_too_long() { return over_limit("a name is longer than 64 KiB"); }
 
-uint64_t number_in(std::string_view digits, int base) {
-  while (digits.starts_with(' ')) digits.remove_prefix(1);
-  uint64_t value = 0;
-  if (std::from_chars(digits.data(), digits.data() + digits.size(), value, base).ec != std::errc{}) {
-    throw damaged("a member's header has a bad number");
+class TarReader {
+ public:
+  // No filter is enabled, so none is linked, and libarchive has no program to fall back on.
+  TarReader(const Extent& tar, Budget& budget) : tar_{tar}, budget_{budget} {
+    if (!reader_ || archive_read_support_format_tar(reader_.get()) != ARCHIVE_OK) throw std::bad_alloc{};
+    const int status = archive_read_open2(
+        reader_.get(), this, nullptr,
+        [](archive*, void* self, const void** bytes) { return static_cast<TarReader*>(self)->read(bytes); },
+        [](archive*, void* self, la_int64_t bytes) { return static_cast<TarReader*>(self)->skip(bytes); },
+        nullptr);
+    if (status != ARCHIVE_OK) fail("a member's header has a bad number");
   }
-  return value;
-}
 
-// Octal digits end below 8 GiB. From there on GNU tar writes this mark and a big-endian number.
-uint64_t size_of(std::string_view header) {
-  constexpr std::string_view kBinaryMark{"\x80\0\0\0", 4};
-  const std::string_view field = header.substr(124, 12);
-  if (!field.starts_with(kBinaryMark)) return number_in(field, 8);
-  uint64_t value = 0;
-  for (const char byte : field.substr(kBinaryMark.size())) value = value << 8U | static_cast<uint8_t>(byte);
-  return value;
-}
+  void walk(const VisitMember& visit) {
+    while (archive_entry* entry = next_header()) {
+      spend_on(entry);
+      const uint64_t begin = consumed_bytes();
+      if (archive_read_data_skip(reader_.get()) != ARCHIVE_OK) throw damaged("a member runs past the end");
+      const auto size_bytes = static_cast<uint64_t>(archive_entry_size(entry));
+      const bool is_sparse = size_bytes > consumed_bytes() - begin;
+      if (is_sparse || !is_regular_file(begin)) continue;
+      const Extent member = tar_.part(begin, size_bytes, "a member");
+      visit(name_of(entry), [&] { return member; });
+    }
+  }
 
-std::string name_of(std::string_view header) {
-  const std::string name{text(header, 0, 100)};
-  const std::string folder{text(header, 257, 6) == "ustar" ? text(header, 345, 155) : ""};
-  return folder.empty() ? name : folder + '/' + name;
-}
+ private:
+  // Null at the end.
+  archive_entry* next_header() {
+    header_offset_ = consumed_bytes();
+    archive_entry* entry = nullptr;
+    const int status = archive_read_next_header(reader_.get(), &entry);
+    if (failure_) std::rethrow_exception(failure_);
+    if (status == ARCHIVE_EOF) return nullptr;
+    if (status == ARCHIVE_RETRY) fail("a member's header has a bad number");  // Its checksum.
+    // Only its words tell a warning that it dropped pax records, which may hold the name and the size, from a
+    // harmless one, such as for a name that is not ASCII.
+    const char* words = archive_error_string(reader_.get());
+    const bool dropped_records =
+        words != nullptr && std::string_view{words}.find("pax") != std::string_view::npos;
+    if (status < ARCHIVE_WARN || (status == ARCHIVE_WARN && dropped_records))
+      fail("a member's extended header is corrupt");
+    return entry;
+  }
 
-// What GNU and pax extensions say of the next member, in place of its header.
-struct Overrides {
-  std::string name;
-  std::optional<uint64_t> size_bytes;
+  // libarchive's time grows with the square of an access control list's length, so its rows count too.
+  void spend_on(archive_entry* entry) {
+    const int rows =
+        archive_entry_acl_count(entry, ARCHIVE_ENTRY_ACL_TYPE_POSIX1E | ARCHIVE_ENTRY_ACL_TYPE_NFS4);
+    for (int row = 0; row <= rows; ++row) budget_.spend_entry();
+  }
+
+  // libarchive reports every type that it does not know as a regular file, a piece of a volume included.
+  [[nodiscard]] bool is_regular_file(uint64_t data_offset) const {
+    constexpr uint64_t kTypeAt = 156;
+    const auto type = tar_.get<char>(data_offset - kBlockBytes + kTypeAt, "a member's header");
+    return type == '0' || type == '\0';
+  }
+
+  static std::string_view name_of(archive_entry* entry) {
+    const char* text = archive_entry_pathname(entry);
+    const std::string_view name = text == nullptr ? "" : text;
+    if (name.size() > kMaxNameBytes) throw name_too_long();
+    return name;
+  }
+
+  [[nodiscard]] uint64_t consumed_bytes() const {
+    return static_cast<uint64_t>(archive_filter_bytes(reader_.get(), 0));
+  }
+
+  [[noreturn]] void fail(const char* cause) const {
+    if (failure_) std::rethrow_exception(failure_);
+    if (archive_errno(reader_.get()) == ENOMEM) throw std::bad_alloc{};
+    throw damaged(has_read_to_end_ ? "a member's header runs past the end" : cause);
+  }
+
+  // No exception may pass through libarchive.
+  la_ssize_t read(const void** bytes) noexcept try {
+    has_read_to_end_ = offset_ >= tar_.size();
+    if (has_read_to_end_) return 0;
+    if (offset_ - header_offset_ > kMaxHeaderBytes) throw name_too_long();
+    block_ = tar_.part(offset_, tar_.size() - offset_, "the tar file").first(kReadBytes).read();
+    offset_ += block_.bytes.size();
+    *bytes = block_.bytes.data();
+    return static_cast<la_ssize_t>(block_.bytes.size());
+  } catch (const std::exception&) {
+    failure_ = std::current_exception();
+    return ARCHIVE_FATAL;
+  }
+
+  // The last member may lack its padding.
+  la_int64_t skip(la_int64_t bytes) noexcept {
+    const uint64_t end = (tar_.size() + kBlockBytes - 1) / kBlockBytes * kBlockBytes;
+    const uint64_t skipped = std::min(static_cast<uint64_t>(bytes), end - offset_);
+    offset_ += skipped;
+    return static_cast<la_int64_t>(skipped);
+  }
+
+  Extent tar_;
+  Budget& budget_;
+  Block block_;
+  uint64_t offset_ = 0;
+  uint64_t header_offset_ = 0;
+  bool has_read_to_end_ = false;
+  std::exception_ptr failure_;
+  std::unique_ptr<archive, decltype(&archive_read_free)> reader_{archive_read_new(), archive_read_free};
 };
-
-// Each record is "LENGTH KEY=VALUE\n", where the length is that of the whole record.
-void read_pax_records(std::string_view records, Overrides& next) {
-  while (!records.empty()) {
-    const uint64_t length = number_in(records, 10);
-    const size_t blank = records.find(' ');
-    if (blank == 0 || length > records.size() || blank >= length || blank + 1 == length)
-      throw damaged("a member's extended header is corrupt");
-    const std::string_view record = records.substr(blank + 1, length - blank - 2);
-    const std::string_view value = record.substr(record.find('=') + 1);
-    if (record.starts_with("path=")) next.name = value;
-    if (record.starts_with("size=")) next.size_bytes = number_in(value, 10);
-    records.remove_prefix(length);
-  }
-}
-
-void read_extension(char type, const Extent& extension, Overrides& next) {
-  if (extension.size() > kMaxNameBytes) throw over_limit("a name is longer than 64 KiB");
-  const Block block = extension.read();
-  if (type == 'x') return read_pax_records(block.bytes, next);
-  next.name = name_at(block.bytes, 0);
-}
 
 }  // namespace
 
 void walk_tar(const Extent& archive, Budget& budget, const VisitMember& visit) {
-  Overrides next;
-  for (uint64_t at = 0; at < archive.size();) {
-    budget.spend_entry();
-    const auto block = archive.get<std::array<char, kBlockBytes>>(at, "a member's header");
-    const std::string_view header{block.data(), block.size()};
-    if (header.front() == '\0') return;
-    const char type = header[156];
-    const bool is_extension = type == 'L' || type == 'x';
-    const uint64_t size_bytes = next.size_bytes && !is_extension ? *next.size_bytes : size_of(header);
-    const Extent member = archive.part(at + kBlockBytes, size_bytes, "a member");
-    at += kBlockBytes + ((member.size() + kBlockBytes - 1) / kBlockBytes * kBlockBytes);
-
-    if (is_extension) {
-      read_extension(type, member, next);
-      continue;
-    }
-    const bool is_regular_file = type == '0' || type == '\0';
-    if (is_regular_file) visit(next.name.empty() ? name_of(header) : next.name, [&] { return member; });
-    next = {};
-  }
+  TarReader{archive, budget}.walk(visit);
 }
 
 }  // namespace gmt::scan

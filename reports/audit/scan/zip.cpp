@@ -1,4 +1,5 @@
-// Zip files and wheels, through minizip.
+// Zip files and wheels, through minizip. libarchive gives up at the first bad member, silently drops one that
+// shares another's data, loses names that are not ASCII, and would bring in a library of ciphers.
 #include <minizip/unzip.h>
 
 #include <map>
