@@ -13,7 +13,7 @@ import pytest
 
 from cli.program import DATA, JSON_REPORT, RECORDING
 
-MANUAL = Path(__file__).parents[2] / "docs" / "export.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "jobs.md"
 
 
 @pytest.fixture

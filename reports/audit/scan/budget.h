@@ -1,4 +1,4 @@
-// What one file may cost, with all that is nested in it. docs/audit-formats.md states these limits.
+// What one file may cost, with all that is nested in it. docs/reference.md states these limits.
 #pragma once
 
 #include <atomic>
