@@ -1,11 +1,28 @@
 // The command line. CLI11 is slow to compile, so this is the only file that includes it.
+// A verb returns the exit status, and throws what is to be printed here.
 #include <CLI/CLI.hpp>
 
 #include "base/size_text.h"
+#include "cli/choices.h"
 #include "cli/exit_status.h"
+#include "cli/output.h"
 #include "cli/usage.h"
-#include "cli/verbs/verbs.h"
+#include "cli/verbs/audit.h"
+#include "cli/verbs/completion.h"
+#include "cli/verbs/diff.h"
+#include "cli/verbs/doctor.h"
+#include "cli/verbs/export.h"
+#include "cli/verbs/finish.h"
+#include "cli/verbs/man.h"
+#include "cli/verbs/report.h"
+#include "cli/verbs/repro.h"
+#include "cli/verbs/run.h"
+#include "cli/verbs/schema.h"
+#include "cli/verbs/self_test.h"
 #include "reports/cases/reproduction.h"
+#include "reports/export/csv.h"
+#include "reports/export/formats.h"
+#include "reports/render/formats.h"
 
 namespace gmt::cli {
 namespace {
@@ -35,7 +52,7 @@ void add_output(CLI::App& verb, std::filesystem::path& file) {
 
 void add_destination(CLI::App& verb, Destination& destination) {
   add_choice(verb, "--format", destination.format, "Default: by the extension of FILE, or else text",
-             {"text", "json", "markdown", "html"});
+             choices_in(reports::output_formats()));
   add_output(verb, destination.file);
   verb.add_flag("--full", destination.full, "List everything, not only what fits a screen");
 }
@@ -115,11 +132,14 @@ void add_export(CLI::App& app, int& status) {
   verb.add_option("paths", options.paths, "Recordings or folders of them; for folded, also JSON reports")
       ->required()
       ->type_name("PATH");
-  add_choice(verb, "--format", options.format, "Default: by the extension of FILE, .json, .folded or .csv",
-             {"perfetto", "folded", "csv"});
+  std::vector<std::string> extensions;
+  for (const reports::ExportFormat& format : reports::export_formats())
+    extensions.emplace_back(format.extension);
+  add_choice(verb, "--format", options.format, "Default: by the extension of FILE, " + one_of(extensions),
+             choices_in(reports::export_formats()));
   add_output(verb, options.file);
-  add_choice(verb, "--table", options.table, "What a row of the CSV is; default: launches",
-             {"launches", "memory", "ranges"});
+  const std::vector<std::string> tables = choices_in(reports::csv_tables());
+  add_choice(verb, "--table", options.table, "What a row of the CSV is; default: " + tables.front(), tables);
   add_rank(verb, options.rank);
   verb.add_option("--from", options.from_s, "Leave earlier work out of a Perfetto trace")
       ->type_name("SECONDS");
@@ -215,19 +235,19 @@ Usage usage_of(const CLI::App& app) {
   return usage;
 }
 
-void add_self_description(CLI::App& app) {
-  app.add_subcommand("schema", "Print the JSON Schema of the JSON output")->callback([] {
-    write_output({}, reports::json_schema());
+void add_self_description(CLI::App& app, int& status) {
+  app.add_subcommand("schema", "Print the JSON Schema of the JSON output")->callback([&status] {
+    status = schema();
   });
-  CLI::App& man = *app.add_subcommand("man", "Print the man page");
-  man.callback([&app] { write_output({}, man_page(usage_of(app))); });
-  add_examples(man, {"man | man -l -"});
+  CLI::App& man_verb = *app.add_subcommand("man", "Print the man page");
+  man_verb.callback([&app, &status] { status = man(usage_of(app)); });
+  add_examples(man_verb, {"man | man -l -"});
 
-  CLI::App& completion = *app.add_subcommand("completion", "Print the completions for a shell");
+  CLI::App& verb = *app.add_subcommand("completion", "Print the completions for a shell");
   auto shell = std::make_shared<std::string>();
-  add_choice(completion, "shell", *shell, "The shell", {"bash", "zsh", "fish"})->required();
-  completion.callback([&app, shell] { write_output({}, completion_script(usage_of(app), *shell)); });
-  add_examples(completion, {"completion bash > ~/.local/share/bash-completion/completions/gpumemtrace"});
+  add_choice(verb, "shell", *shell, "The shell", shells())->required();
+  verb.callback([&app, &status, shell] { status = completion(usage_of(app), *shell); });
+  add_examples(verb, {"completion bash > ~/.local/share/bash-completion/completions/gpumemtrace"});
 }
 
 void add_verbs(CLI::App& app, int& status) {
@@ -239,7 +259,7 @@ void add_verbs(CLI::App& app, int& status) {
   add_repro(app, status);
   app.add_subcommand("doctor", "Say what works on this machine, and how to mend what doesn't")
       ->callback([&status] { status = doctor(); });
-  add_self_description(app);
+  add_self_description(app, status);
   // Last, since a verb would inherit it.
   add_examples(app, {"run -o traces -- python train.py", "report traces -o report.html",
                      "diff before after --fail-on peak=5%", "audit ./app --gpu H100", "run --help"});

@@ -4,16 +4,13 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <cstdlib>
 #include <fstream>
 #include <system_error>
 
 #include "base/descriptor.h"
 #include "base/random_id.h"
-#include "cli/exit_status.h"
 #include "recording/format.h"
-#include "reports/render/markdown.h"
-#include "reports/render/terminal.h"
+#include "reports/model/describe.h"
 #include "reports/text/plain_text.h"
 
 namespace gmt::cli {
@@ -54,35 +51,17 @@ bool is_recording(const fs::path& file) {
   return magic == recording::kMagic;
 }
 
-// NOLINTBEGIN(concurrency-mt-unsafe): nothing here sets a variable.
-bool shows_colour(int fd) {
-  const char* refusal = std::getenv("NO_COLOR");
-  const char* terminal = std::getenv("TERM");
-  return isatty(fd) != 0 && (refusal == nullptr || *refusal == '\0') && terminal != nullptr &&
-         std::string_view{terminal} != "dumb";
-}
-// NOLINTEND(concurrency-mt-unsafe)
-
 [[noreturn]] void fail(const std::string& name, int error) {
   throw reports::InputError{fmt::format("cannot write {}: {}", name, std::generic_category().message(error))};
 }
 
 }  // namespace
 
-std::string Destination::chosen_format() const {
-  if (!format.empty()) return format;
-  if (file.extension() == ".md") return "markdown";
-  if (file.extension() == ".html" || file.extension() == ".htm") return "html";
-  return file.extension() == ".json" ? "json" : "text";
-}
-
 void warn(const std::string& message) {
   write_all(STDERR_FILENO, "gpumemtrace: " + reports::plain_text(message) + "\n");
 }
 
-void print_to_stderr(const reports::Document& document) {
-  write_all(STDERR_FILENO, "\n" + reports::to_terminal_text(document, shows_colour(STDERR_FILENO)));
-}
+void write_to_stderr(std::string_view content) { write_all(STDERR_FILENO, content); }
 
 void write_output(const fs::path& file, std::string_view content) {
   stream_output(file, [&](const reports::Sink& sink) { sink(content); });
@@ -122,23 +101,6 @@ void refuse_to_replace_report(const fs::path& file) {
   if (head.starts_with('{') && head.find("\"gpumemtrace_version\"") != std::string::npos)
     throw reports::InputError{file.string() +
                               " is a report, which the export would destroy; choose another name"};
-}
-
-void deliver(const reports::Document& document, const Destination& destination) {
-  const bool as_markdown = destination.chosen_format() == "markdown";
-  const bool in_colour = destination.file.empty() && shows_colour(STDOUT_FILENO);
-  write_output(destination.file,
-               as_markdown ? reports::to_markdown(document) : reports::to_terminal_text(document, in_colour));
-}
-
-int status_of_rules(std::span<const reports::RuleResult> results, const Destination& destination) {
-  for (const reports::RuleResult& result : results) {
-    if (destination.is_read_at_once()) break;
-    if (result.broken) warn(fmt::format("rule {} is broken: {}", result.rule, result.breaches.front()));
-    if (!result.broken && result.doubt)
-      warn(fmt::format("rule {} holds, but {}", result.rule, *result.doubt));
-  }
-  return reports::any_broken(results) ? kRuleBroken : kFine;
 }
 
 }  // namespace gmt::cli

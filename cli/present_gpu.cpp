@@ -6,6 +6,8 @@
 
 #include <array>
 
+#include "reports/model/audit.h"
+
 namespace gmt::cli {
 namespace {
 

@@ -2,7 +2,9 @@
 
 #include <optional>
 
-#include "reports/model/audit.h"
+namespace gmt::reports {
+struct TargetGpu;
+}  // namespace gmt::reports
 
 namespace gmt::cli {
 

@@ -12,7 +12,11 @@
 #include "cli/output.h"
 #include "cli/scratch_folder.h"
 #include "cli/traced_command.h"
+#include "reports/cases/case.h"
+#include "reports/json/json.h"
 #include "reports/load/inputs.h"
+#include "reports/model/report.h"
+#include "reports/symbols/symbolizer.h"
 
 namespace gmt::cli {
 namespace {

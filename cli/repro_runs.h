@@ -4,7 +4,9 @@
 #include <filesystem>
 #include <vector>
 
-#include "reports/cases/case.h"
+namespace gmt::reports::cases {
+struct Case;
+}  // namespace gmt::reports::cases
 
 namespace gmt::cli {
 

@@ -25,10 +25,4 @@ struct VerbUsage {
 
 using Usage = std::vector<VerbUsage>;
 
-// As roff.
-std::string man_page(const Usage& usage);
-
-// `shell` is bash, zsh or fish.
-std::string completion_script(const Usage& usage, const std::string& shell);
-
 }  // namespace gmt::cli

@@ -1,4 +1,4 @@
 # From the bottom up.
-foreach(folder model text json symbols replay findings load rules summary jobs diff audit/scan audit cases render export)
+foreach(folder model text json symbols replay findings load rules diff audit/scan audit cases summary jobs render export)
   add_subdirectory(${folder})
 endforeach()

@@ -1,7 +1,13 @@
+#include "cli/verbs/completion.h"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "cli/usage.h"
+#include <array>
+
+#include "cli/choices.h"
+#include "cli/exit_status.h"
+#include "cli/output.h"
 
 namespace gmt::cli {
 namespace {
@@ -133,10 +139,20 @@ std::string fish(const Usage& usage) {
   return text;
 }
 
+struct Shell {
+  std::string_view name;
+  std::string (*script)(const Usage&);
+};
+
+constexpr auto kShells = std::to_array<Shell>({{"bash", bash}, {"zsh", zsh}, {"fish", fish}});
+
 }  // namespace
 
-std::string completion_script(const Usage& usage, const std::string& shell) {
-  return shell == "bash" ? bash(usage) : shell == "zsh" ? zsh(usage) : fish(usage);
+std::vector<std::string> shells() { return choices_in(kShells); }
+
+int completion(const Usage& usage, const std::string& shell) {
+  write_output({}, row_named(shell, kShells).script(usage));
+  return kFine;
 }
 
 }  // namespace gmt::cli

@@ -1,15 +1,19 @@
+#include "cli/verbs/diff.h"
+
 #include <variant>
 
 #include "cli/exit_status.h"
-#include "cli/verbs/verbs.h"
+#include "cli/output.h"
 #include "reports/audit/compare.h"
 #include "reports/audit/gate.h"
 #include "reports/diff/compare.h"
 #include "reports/diff/gate.h"
 #include "reports/load/inputs.h"
-#include "reports/render/audit_document.h"
-#include "reports/render/diff_document.h"
-#include "reports/render/html/pages.h"
+#include "reports/model/audit.h"
+#include "reports/model/diff.h"
+#include "reports/model/report.h"
+#include "reports/render/sections/audit_diff.h"
+#include "reports/render/sections/diff.h"
 
 namespace gmt::cli {
 namespace {
@@ -35,9 +39,7 @@ int diff_runs(const Report& before, const Report& after, const DiffOptions& opti
   if (!options.scope.gpu.empty() || options.scope.no_deps)
     throw reports::InputError{"--gpu and --no-deps are for binaries and audits, and these are runs"};
   const reports::Diff diff = reports::compare(before, after, reports::parse_diff_rules(options.rules));
-  deliver(
-      diff, [&](reports::Detail detail) { return reports::diff_document(diff, detail); },
-      [&] { return reports::html::diff_page(diff, before, after); }, options.destination);
+  deliver(reports::printable_diff(diff, before, after), options.destination);
   return status_of_rules(diff.rules, options.destination);
 }
 
@@ -49,9 +51,7 @@ int diff_audits(Audit before, Audit after, bool has_binaries, const DiffOptions&
   const bool before_refused = warn_of_refusals(before);
   const bool after_refused = warn_of_refusals(after);
   const reports::Diff diff = reports::compare_audits(std::move(before), std::move(after), gpu, rules);
-  deliver(
-      diff, [&](reports::Detail detail) { return reports::audit_diff_document(diff, detail); },
-      [&] { return reports::html::audit_diff_page(diff); }, options.destination);
+  deliver(reports::printable_audit_diff(diff), options.destination);
   const int status = status_of_rules(diff.rules, options.destination);
   return status == kFine && (before_refused || after_refused) ? kBadInput : status;
 }

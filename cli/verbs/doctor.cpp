@@ -1,11 +1,18 @@
 // Finds out what works by tracing a small program, not by looking for files.
+#include "cli/verbs/doctor.h"
+
 #include <fmt/format.h>
 
+#include "cli/destination.h"
 #include "cli/exit_status.h"
 #include "cli/installation.h"
 #include "cli/scratch_folder.h"
-#include "cli/verbs/verbs.h"
+#include "cli/traced_command.h"
 #include "reports/load/inputs.h"
+#include "reports/model/report.h"
+#include "reports/render/printable.h"
+#include "reports/summary/process_facts.h"
+#include "reports/symbols/symbolizer.h"
 #include "reports/text/quantities.h"
 
 namespace gmt::cli {
@@ -26,7 +33,7 @@ class Checklist {
   void print() const {
     reports::Document document{reports::Paragraph{"gpumemtrace " GMT_VERSION, true}, grid_};
     document.insert(document.end(), advice_.begin(), advice_.end());
-    deliver(document, {});
+    deliver({.document = [&](reports::Detail /*detail*/) { return document; }}, {});
   }
 
  private:
@@ -48,7 +55,7 @@ void check_memory(const DeviceReport& device, Checklist& list) {
     list.lacks("NVML cross-check", "NVML is missing or does not list this process",
                "Reports will have no `unexplained_bytes`; nothing else depends on NVML. In a container, try "
                "--pid=host.");
-  } else if (reports::magnitude(*device.unexplained_bytes) < reports::kMiB) {
+  } else if (!reports::notable_unexplained_bytes(device)) {
     list.works("NVML cross-check", "equal to the MiB");
   } else {
     list.lacks(

@@ -1,18 +1,31 @@
+#include "cli/verbs/export.h"
+
+#include "cli/choices.h"
 #include "cli/exit_status.h"
-#include "cli/verbs/verbs.h"
+#include "cli/output.h"
 #include "reports/export/csv.h"
-#include "reports/export/folded.h"
-#include "reports/export/perfetto.h"
+#include "reports/export/formats.h"
+#include "reports/model/describe.h"
 
 namespace gmt::cli {
 namespace {
 
-std::string format_of(const ExportOptions& options) {
-  if (!options.format.empty()) return options.format;
-  const std::filesystem::path extension = options.file.extension();
-  if (extension == ".json") return "perfetto";
-  if (extension == ".csv" || extension == ".folded") return extension.string().substr(1);
-  throw reports::InputError{"say what to write: --format perfetto, folded or csv"};
+using reports::ExportFormat;
+
+const ExportFormat& format_of(const ExportOptions& options) {
+  if (!options.format.empty()) return row_named(options.format, reports::export_formats());
+  for (const ExportFormat& format : reports::export_formats()) {
+    if (options.file.extension() == format.extension) return format;
+  }
+  throw reports::InputError{"say what to write: --format " + one_of(choices_in(reports::export_formats()))};
+}
+
+std::string formats_that(bool ExportFormat::* take) {
+  std::vector<std::string> names;
+  for (const ExportFormat& format : reports::export_formats()) {
+    if (format.*take) names.emplace_back(format.name);
+  }
+  return "--format " + one_of(names);
 }
 
 reports::TimeWindow window_of(const ExportOptions& options) {
@@ -31,24 +44,15 @@ reports::TimeWindow window_of(const ExportOptions& options) {
 }  // namespace
 
 int export_files(const ExportOptions& options) {
-  const std::string format = format_of(options);
-  if (!options.table.empty() && format != "csv") throw reports::InputError{"--table is for --format csv"};
-  if ((options.from_s || options.to_s) && format != "perfetto")
-    throw reports::InputError{"--from and --to are for --format perfetto"};
-  const reports::TimeWindow window = window_of(options);
+  const ExportFormat& format = format_of(options);
+  if (!options.table.empty() && !format.takes_table)
+    throw reports::InputError{"--table is for " + formats_that(&ExportFormat::takes_table)};
+  if ((options.from_s || options.to_s) && !format.takes_window)
+    throw reports::InputError{"--from and --to are for " + formats_that(&ExportFormat::takes_window)};
+  const reports::ExportRequest request{
+      options.paths, options.rank, row_named(options.table, reports::csv_tables()), window_of(options), warn};
   refuse_to_replace_report(options.file);
-
-  if (format == "folded") {
-    const reports::Report report = reports::load_report(options.paths, warn, options.rank);
-    stream_output(options.file, [&](const reports::Sink& sink) { reports::write_folded(report, sink); });
-    return kFine;
-  }
-  const std::vector<reports::RecordingFile> recordings =
-      reports::find_recordings(options.paths, warn, options.rank);
-  stream_output(options.file, [&](const reports::Sink& sink) {
-    if (format == "csv") return reports::write_csv(options.table, recordings, sink, warn);
-    reports::write_perfetto(recordings, window, sink, warn);
-  });
+  stream_output(options.file, format.prepare(request));
   return kFine;
 }
 

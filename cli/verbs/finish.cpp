@@ -1,78 +1,9 @@
-#include <algorithm>
-#include <csignal>
+#include "cli/verbs/finish.h"
 
-#include "base/shell_word.h"
-#include "cli/exit_status.h"
-#include "cli/verbs/verbs.h"
-#include "reports/jobs/jobs.h"
-#include "reports/load/input_files.h"
-#include "reports/load/inputs.h"
-#include "reports/render/report_document.h"
+#include "cli/exit_report.h"
 
 namespace gmt::cli {
-namespace {
 
-namespace fs = std::filesystem;
-
-std::string as_seen_from_here(const fs::path& path) {
-  std::error_code error;
-  const fs::path relative = fs::relative(path, error);
-  return error || relative.empty() || *relative.begin() == ".." ? path.lexically_normal() : relative;
-}
-
-void print_line(const reports::ProcessReport& process, const fs::path& json) {
-  const std::string more =
-      process.rank ? "see `gpumemtrace report " + shell_word(as_seen_from_here(json.parent_path())) + "`"
-                   : as_seen_from_here(json);
-  warn(reports::one_line_summary(process) + "; " + more);
-}
-
-// With `in_company`, it is one of several processes of a command.
-void finish_one(const fs::path& recording, reports::Symbolizer& symbolizer, bool briefly, bool in_company) {
-  const reports::Report report{.processes = {reports::analyse_recording(recording, symbolizer)}};
-  const reports::ProcessReport& process = report.processes.front();
-  reports::Document summary = reports::report_document(report, reports::Detail::kSummary);
-  const fs::path json = fs::absolute(recording).replace_extension(".json");
-  try {
-    write_output(json, reports::to_json(report));
-    if (briefly && in_company && reports::is_bystander(process)) return;
-    if (briefly) return print_line(process, json);
-    summary.emplace_back(reports::Heading{"Report: " + as_seen_from_here(json)});
-  } catch (const reports::InputError& error) {
-    if (process.rank) return warn(reports::one_line_summary(process) + "; " + error.what());
-    summary.emplace_back(reports::Alert{error.what(), "The recording is " + as_seen_from_here(recording)});
-  }
-  print_to_stderr(summary);
-}
-
-int finish_all(const std::vector<fs::path>& recordings, bool briefly) {
-  std::signal(SIGXFSZ, SIG_IGN);
-  reports::Symbolizer symbolizer;
-  int status = kFine;
-  for (const fs::path& recording : recordings) {
-    try {
-      finish_one(recording, symbolizer, briefly, recordings.size() > 1);
-    } catch (const std::exception& error) {
-      warn(error.what());
-      status = kBadInput;
-    }
-  }
-  return status;
-}
-
-}  // namespace
-
-bool is_of_rank(const fs::path& recording) {
-  const std::optional<recording::Process> process = reports::process_of(recording);
-  return process && process->rank;
-}
-
-int finish(const std::vector<fs::path>& recordings) {
-  constexpr size_t kMaxScreens = 4;
-  return finish_all(recordings,
-                    recordings.size() > kMaxScreens || std::ranges::any_of(recordings, is_of_rank));
-}
-
-int finish_briefly(const std::vector<fs::path>& recordings) { return finish_all(recordings, true); }
+int finish(const std::vector<std::filesystem::path>& recordings) { return report_at_exit(recordings); }
 
 }  // namespace gmt::cli

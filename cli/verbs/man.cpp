@@ -1,7 +1,10 @@
+#include "cli/verbs/man.h"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "cli/usage.h"
+#include "cli/exit_status.h"
+#include "cli/output.h"
 
 namespace gmt::cli {
 namespace {
@@ -91,11 +94,13 @@ std::string section(const VerbUsage& verb) {
 
 }  // namespace
 
-std::string man_page(const Usage& usage) {
+int man(const Usage& usage) {
   std::string text = ".TH GPUMEMTRACE 1 \"\" \"gpumemtrace " GMT_VERSION "\"\n.nh\n.ad l\n";
   text += kOpening;
   for (const VerbUsage& verb : usage) text += section(verb);
-  return text += kClosing;
+  text += kClosing;
+  write_output({}, text);
+  return kFine;
 }
 
 }  // namespace gmt::cli

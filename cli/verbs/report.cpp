@@ -1,3 +1,5 @@
+#include "cli/verbs/report.h"
+
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -7,11 +9,11 @@
 #include <thread>
 
 #include "cli/exit_status.h"
-#include "cli/verbs/verbs.h"
+#include "cli/output.h"
 #include "reports/jobs/jobs.h"
 #include "reports/load/inputs.h"
-#include "reports/render/html/pages.h"
-#include "reports/render/report_document.h"
+#include "reports/model/report.h"
+#include "reports/render/sections/report.h"
 #include "reports/render/terminal.h"
 
 namespace gmt::cli {
@@ -23,12 +25,6 @@ reports::Report load(const ReportOptions& options, const reports::Warn& on_warni
   reports::Report report = reports::load_report(options.paths, on_warning, options.rank);
   report.jobs = reports::find_jobs(report.processes);
   return report;
-}
-
-void show(const reports::Report& report, const Destination& destination) {
-  deliver(
-      report, [&](reports::Detail detail) { return reports::report_document(report, detail); },
-      [&] { return reports::html::report_page(report); }, destination);
 }
 
 void warn_of_incomplete(const reports::Report& report) {
@@ -54,12 +50,12 @@ void watch(const ReportOptions& options) {
   for (std::string shown;;) {
     const Clock::time_point start = Clock::now();
     const reports::Report report = load(options, warn_once);
-    const std::string text =
-        reports::to_terminal_text(reports::report_document(report, destination.detail()));
+    const reports::Printable result = reports::printable_report(report);
+    const std::string text = reports::to_terminal_text(result.document(destination.detail()));
     if (text != shown) {
       if (destination.is_read_at_once())
         write_output({}, on_screen ? kClearScreen : shown.empty() ? "" : "\n");
-      show(report, destination);
+      deliver(result, destination);
       shown = text;
     }
     if (std::ranges::none_of(report.processes, &reports::ProcessReport::running)) return;
@@ -78,7 +74,7 @@ int report(const ReportOptions& options) {
   }
   const reports::Report report = load(options, warn);
   if (!options.destination.is_read_at_once()) warn_of_incomplete(report);
-  show(report, options.destination);
+  deliver(reports::printable_report(report), options.destination);
   return kFine;
 }
 

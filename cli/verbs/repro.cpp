@@ -1,12 +1,16 @@
+#include "cli/verbs/repro.h"
+
 #include <fmt/format.h>
 
+#include "cli/destination.h"
 #include "cli/exit_status.h"
+#include "cli/output.h"
 #include "cli/repro_runs.h"
 #include "cli/scratch_folder.h"
-#include "cli/verbs/verbs.h"
+#include "reports/cases/reproduction.h"
 #include "reports/load/inputs.h"
-#include "reports/render/html/pages.h"
-#include "reports/render/repro_document.h"
+#include "reports/model/report.h"
+#include "reports/render/sections/repro.h"
 
 namespace gmt::cli {
 namespace {
@@ -23,8 +27,7 @@ void print_verdicts(const std::vector<Case>& cases, const std::vector<fs::path>&
         fmt::format("{} has no complete recording of {}; make some with `gpumemtrace repro -o DIR`",
                     paths.front().string(), cases.size() == 1 ? cases.front().name : "any case")};
   }
-  if (format == "html") return write_output({}, reports::html::repro_page(reproduction));
-  deliver(reports::repro_document(reproduction), {});
+  deliver(reports::printable_reproduction(reproduction), {format});
 }
 
 int record_and_print(const std::vector<Case>& cases, const fs::path& folder, const std::string& format) {

@@ -1,9 +1,12 @@
+#include "cli/verbs/run.h"
+
 #include <fmt/format.h>
 
 #include <csignal>
 #include <cstring>
 
-#include "cli/verbs/verbs.h"
+#include "cli/exit_report.h"
+#include "cli/output.h"
 
 namespace gmt::cli {
 
@@ -39,7 +42,7 @@ int run_once(const RunOptions& options, bool is_last) {
   if (outcome.recordings.empty()) {
     warn(fmt::format("{} never initialised CUDA, or dropped LD_PRELOAD, so there is no recording", name));
   } else if (options.report == "on") {
-    (is_last || outcome.status != 0 ? finish : finish_briefly)(outcome.recordings);
+    (is_last || outcome.status != 0 ? report_at_exit : report_briefly)(outcome.recordings);
   }
   return outcome.status;
 }

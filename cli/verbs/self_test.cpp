@@ -1,9 +1,10 @@
+#include "cli/verbs/self_test.h"
+
 #include <cuda.h>
 #include <dlfcn.h>
 #include <fmt/format.h>
 
 #include "cli/exit_status.h"
-#include "cli/verbs/verbs.h"
 #include "reports/text/quantities.h"
 
 namespace gmt::cli {

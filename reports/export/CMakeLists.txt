@@ -1,3 +1,3 @@
 gmt_add_layer(gmt_export USES gmt_load gmt_summary
   SOURCES
-    csv.cpp folded.cpp perfetto.cpp)
+    csv.cpp csv_cells.cpp folded.cpp formats.cpp perfetto.cpp)

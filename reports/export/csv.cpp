@@ -1,135 +1,181 @@
 #include "reports/export/csv.h"
 
-#include <fmt/ranges.h>
+#include <array>
+#include <type_traits>
+#include <utility>
 
-#include <algorithm>
-#include <unordered_map>
-
+#include "reports/export/csv_cells.h"
 #include "reports/export/piecewise.h"
-#include "reports/text/plain_text.h"
+#include "reports/load/recordings.h"
+#include "reports/model/work.h"
+#include "reports/replay/listener.h"
 
 namespace gmt::reports {
+namespace csv {
 namespace {
 
-bool starts_formula(std::string_view text) {
-  constexpr std::array<std::string_view, 8> kSigns{"=", "+", "-", "@", "＝", "＋", "－", "＠"};
-  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
-  return std::ranges::any_of(kSigns, [&](std::string_view sign) { return text.starts_with(sign); });
+template <class Row>
+struct Column {
+  std::string_view name;
+  Cell (*value)(const Row&);
+};
+
+Cell count(uint64_t value) { return value; }
+Cell change(int64_t value) { return value; }
+Cell word(std::string_view value) { return Word{value}; }
+Cell text(std::string_view value) { return value; }
+Cell known_text(const Text& value) { return value ? text(*value) : Cell{}; }
+
+// Only a kernel has a shape.
+Cell of_shape(const WorkEvent& work, uint64_t value) {
+  return work.activity.block == Dim3{} ? Cell{} : count(value);
 }
 
-// Spark escapes a quote with a backslash and the others by doubling it, so a cell has neither of its own.
-std::string cell(std::string_view raw) {
-  if (raw.empty()) return {};
-  std::string text;
-  for (size_t i = 0; i < raw.size(); ++i) {
-    // Where the comma is the decimal sign, a spreadsheet starts a cell at each semicolon.
-    if ((i == 0 || raw[i - 1] == ';') && starts_formula(raw.substr(i))) text += '\'';
-    text += raw[i] == '"' ? "\\x22" : raw[i] == '\\' ? "\\x5c" : raw.substr(i, 1);
-  }
-  return '"' + plain_text(text) + '"';
+uint64_t shared_bytes_of(const recording::Activity& activity) {
+  return uint64_t{activity.static_shared_bytes} + activity.dynamic_shared_bytes;
 }
 
-std::string cell_or_empty(const Text& text) { return cell(text.value_or("")); }
+std::string_view event_name(const LedgerEvent& event) {
+  if (event.held_change_bytes != 0) return event.held_change_bytes > 0 ? "take" : "give_back";
+  return event.requested_change_bytes > 0 ? "request" : "release";
+}
 
-class Table : public Listener {
+using recording::Process;
+
+struct Moment {
+  uint64_t time_ns;
+  uint64_t start_unix_ns;  // Of the process.
+};
+
+uint64_t time_of(const WorkEvent& work) { return work.timing.start_ns; }
+uint64_t time_of(const LedgerEvent& event) { return event.time_ns; }
+uint64_t time_of(const Range& range) { return range.start_ns; }
+
+// Every table starts with these two groups.
+constexpr auto kProcessColumns = std::to_array<Column<Process>>({
+    {"recording_id", [](const Process& process) { return text(process.recording_id); }},
+    {"host", [](const Process& process) { return text(process.host); }},
+    {"rank", [](const Process& process) { return process.rank ? count(*process.rank) : Cell{}; }},
+    {"pid", [](const Process& process) { return count(process.pid); }},
+});
+
+constexpr auto kMomentColumns = std::to_array<Column<Moment>>({
+    {"time_ns", [](const Moment& moment) { return count(moment.time_ns); }},
+    {"unix_ns", [](const Moment& moment) { return count(moment.start_unix_ns + moment.time_ns); }},
+});
+
+constexpr auto kLaunchColumns = std::to_array<Column<WorkEvent>>({
+    {"duration_ns", [](const WorkEvent& work) { return count(work.timing.duration_ns); }},
+    {"stream", [](const WorkEvent& work) { return count(work.timing.stream); }},
+    {"device", [](const WorkEvent& work) { return count(work.activity.device); }},
+    {"kind", [](const WorkEvent& work) { return word(work.kind); }},
+    {"name", [](const WorkEvent& work) { return text(work.name); }},
+    {"grid_x", [](const WorkEvent& work) { return of_shape(work, work.activity.grid[0]); }},
+    {"grid_y", [](const WorkEvent& work) { return of_shape(work, work.activity.grid[1]); }},
+    {"grid_z", [](const WorkEvent& work) { return of_shape(work, work.activity.grid[2]); }},
+    {"block_x", [](const WorkEvent& work) { return of_shape(work, work.activity.block[0]); }},
+    {"block_y", [](const WorkEvent& work) { return of_shape(work, work.activity.block[1]); }},
+    {"block_z", [](const WorkEvent& work) { return of_shape(work, work.activity.block[2]); }},
+    {"shared_bytes", [](const WorkEvent& work) { return of_shape(work, shared_bytes_of(work.activity)); }},
+    {"registers", [](const WorkEvent& work) { return of_shape(work, work.activity.registers); }},
+    {"bytes",
+     [](const WorkEvent& work) { return work.timing.bytes == 0 ? Cell{} : count(work.timing.bytes); }},
+    {"range", [](const WorkEvent& work) { return text(work.range); }},
+});
+
+constexpr auto kMemoryColumns = std::to_array<Column<LedgerEvent>>({
+    {"device", [](const LedgerEvent& event) { return count(event.device); }},
+    {"event", [](const LedgerEvent& event) { return word(event_name(event)); }},
+    {"category", [](const LedgerEvent& event) { return word(name_of(event.category)); }},
+    {"held_change_bytes", [](const LedgerEvent& event) { return change(event.held_change_bytes); }},
+    {"requested_change_bytes", [](const LedgerEvent& event) { return change(event.requested_change_bytes); }},
+    {"held_bytes", [](const LedgerEvent& event) { return count(event.held_bytes); }},
+    {"call", [](const LedgerEvent& event) { return known_text(event.origin.call); }},
+    {"runtime_call", [](const LedgerEvent& event) { return known_text(event.origin.runtime_call); }},
+    {"owner", [](const LedgerEvent& event) { return known_text(event.origin.owner); }},
+    {"site", [](const LedgerEvent& event) { return known_text(event.origin.site); }},
+    {"range", [](const LedgerEvent& event) { return known_text(event.origin.range); }},
+    {"kernel", [](const LedgerEvent& event) { return text(event.kernel); }},
+});
+
+constexpr auto kRangeColumns = std::to_array<Column<Range>>({
+    {"duration_ns", [](const Range& range) { return count(range.duration_ns); }},
+    {"thread", [](const Range& range) { return count(range.thread); }},
+    {"depth", [](const Range& range) { return count(range.depth); }},
+    {"range", [](const Range& range) { return text(range.name); }},
+});
+
+// Writes the header, and then a row for each event of its type.
+template <class Event>
+class Rows final : public Listener {
  public:
-  Table(Piecewise& out, std::string_view columns) : out_{out} {
-    out_.print("recording_id,host,rank,pid,time_ns,unix_ns,{}\n", columns);
+  Rows(std::span<const Column<Event>> columns, Piecewise& out) : columns_{columns}, out_{out} {
+    add_names(kProcessColumns);
+    add_names(kMomentColumns);
+    add_names(columns_);
+    end_line();
   }
 
-  void begin(const recording::Process& process) override {
-    process_ = fmt::format("{},{},{},{}", cell(process.recording_id), cell(process.host),
-                           process.rank ? std::to_string(*process.rank) : "", process.pid);
+  void begin(const Process& process) override {
+    add_values(kProcessColumns, process);
+    process_cells_ = std::exchange(line_, {});
     start_unix_ns_ = process.start_unix_ns;
   }
 
- protected:
-  Piecewise& start_row(uint64_t time_ns) {
-    out_.print("{},{},{},", process_, time_ns, start_unix_ns_ + time_ns);
-    return out_;
-  }
+  void on_work(const WorkEvent& work) override { add_row(work); }
+  void on_memory(const LedgerEvent& event) override { add_row(event); }
+  void on_range(const Range& range) override { add_row(range); }
 
  private:
+  template <class Any>
+  void add_row(const Any& event) {
+    if constexpr (std::is_same_v<Any, Event>) {
+      line_ += process_cells_;
+      add_values(kMomentColumns, Moment{time_of(event), start_unix_ns_});
+      add_values(columns_, event);
+      end_line();
+    }
+  }
+
+  void add_names(const auto& columns) {
+    for (const auto& column : columns) cells_.append(word(column.name), line_);
+  }
+
+  void add_values(const auto& columns, const auto& row) {
+    for (const auto& column : columns) cells_.append(column.value(row), line_);
+  }
+
+  void end_line() {
+    line_.back() = '\n';
+    out_.print("{}", line_);
+    line_.clear();
+  }
+
+  std::span<const Column<Event>> columns_;
   Piecewise& out_;
-  std::string process_;
+  CellWriter cells_;
+  std::string line_;
+  std::string process_cells_;
   uint64_t start_unix_ns_ = 0;
 };
 
-class Launches final : public Table {
- public:
-  explicit Launches(Piecewise& out)
-      : Table{out,
-              "duration_ns,stream,device,kind,name,grid_x,grid_y,grid_z,block_x,block_y,block_z,shared_bytes,"
-              "registers,bytes,range"} {}
-
-  void on_work(const WorkEvent& work) override {
-    const auto [shape, is_new] = shapes_.try_emplace(work.activity.id);
-    if (is_new) shape->second = shape_cells(work);
-    const uint64_t bytes = work.timing.bytes;
-    start_row(work.timing.start_ns)
-        .print("{},{},{},{},{}\n", work.timing.duration_ns, work.timing.stream, shape->second,
-               bytes == 0 ? "" : std::to_string(bytes), cell(work.range));
-  }
-
-  void end(const ProcessReport& /*process*/) override { shapes_.clear(); }
-
- private:
-  static std::string shape_cells(const WorkEvent& work) {
-    const recording::Activity& activity = work.activity;
-    const std::string what = fmt::format("{},{},{}", activity.device, work.kind, cell(work.name));
-    if (activity.block == Dim3{}) return what + ",,,,,,,,";
-    return fmt::format("{},{},{},{},{}", what, fmt::join(activity.grid, ","), fmt::join(activity.block, ","),
-                       uint64_t{activity.static_shared_bytes} + activity.dynamic_shared_bytes,
-                       activity.registers);
-  }
-
-  std::unordered_map<recording::Id, std::string> shapes_;
-};
-
-class Memory final : public Table {
- public:
-  explicit Memory(Piecewise& out)
-      : Table{out,
-              "device,event,category,held_change_bytes,requested_change_bytes,held_bytes,call,runtime_call,"
-              "owner,"
-              "site,range,kernel"} {}
-
-  void on_memory(const LedgerEvent& event) override {
-    const char* held = event.held_change_bytes > 0 ? "take" : "give_back";
-    const char* requested = event.requested_change_bytes > 0 ? "request" : "release";
-    const Origin& origin = event.origin;
-    start_row(event.time_ns)
-        .print("{},{},{},{},{},{},{},{},{},{},{},{}\n", event.device,
-               event.held_change_bytes != 0 ? held : requested, name_of(event.category),
-               event.held_change_bytes, event.requested_change_bytes, event.held_bytes,
-               cell_or_empty(origin.call), cell_or_empty(origin.runtime_call), cell_or_empty(origin.owner),
-               cell_or_empty(origin.site), cell_or_empty(origin.range), cell(event.kernel));
-  }
-};
-
-class Ranges final : public Table {
- public:
-  explicit Ranges(Piecewise& out) : Table{out, "duration_ns,thread,depth,range"} {}
-
-  void on_range(const Range& range) override {
-    start_row(range.start_ns)
-        .print("{},{},{},{}\n", range.duration_ns, range.thread, range.depth, cell(range.name));
-  }
-};
-
-std::unique_ptr<Table> table_named(std::string_view name, Piecewise& out) {
-  if (name == "memory") return std::make_unique<Memory>(out);
-  if (name == "ranges") return std::make_unique<Ranges>(out);
-  return std::make_unique<Launches>(out);
-}
-
-}  // namespace
-
-void write_csv(std::string_view table, std::span<const RecordingFile> recordings, const Sink& sink,
-               const Warn& warn) {
+template <class Event, const auto& Columns>
+void write_table(std::span<const RecordingFile> recordings, const Sink& sink, const Warn& warn) {
   Piecewise out{sink};
-  replay_all(recordings, *table_named(table, out), warn);
+  Rows<Event> rows{Columns, out};
+  replay_all(recordings, rows, warn);
   out.flush();
 }
+
+constexpr auto kTables = std::to_array<CsvTable>({
+    {"launches", write_table<WorkEvent, kLaunchColumns>},
+    {"memory", write_table<LedgerEvent, kMemoryColumns>},
+    {"ranges", write_table<Range, kRangeColumns>},
+});
+
+}  // namespace
+}  // namespace csv
+
+std::span<const CsvTable> csv_tables() { return csv::kTables; }
 
 }  // namespace gmt::reports

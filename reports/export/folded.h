@@ -1,9 +1,10 @@
 #pragma once
 
 #include "reports/json/json.h"
-#include "reports/model/report.h"
 
 namespace gmt::reports {
+
+struct Report;
 
 // What each device held at its peak, as lines of `FRAME;FRAME;... BYTES`, which flame graph tools read.
 void write_folded(const Report& report, const Sink& sink);

@@ -1,12 +1,14 @@
 #include "reports/export/perfetto.h"
 
-#include <algorithm>
 #include <map>
 #include <unordered_map>
 
 #include "reports/export/lanes.h"
 #include "reports/export/piecewise.h"
-#include "reports/findings/findings.h"
+#include "reports/load/recordings.h"
+#include "reports/model/report.h"
+#include "reports/replay/listener.h"
+#include "reports/summary/process_facts.h"
 #include "reports/text/names.h"
 #include "reports/text/plain_text.h"
 #include "reports/text/quantities.h"
@@ -77,10 +79,8 @@ class Trace final : public Listener {
              resize.kernel, resize.origin);
       }
     }
-    for (const FailedCall& failure : process.failed_calls) {
-      if (!is_probe(failure))
-        mark("failure", failure.first_ns, failure.error, failure.kernel, failure.origin);
-    }
+    for (const FailedCall& failure : real_failures(process))
+      mark("failure", failure.first_ns, failure.error, failure.kernel, failure.origin);
     shapes_.clear();
     lanes_ = {};
     streams_.clear();
@@ -159,11 +159,8 @@ class Trace final : public Listener {
 
 void write_perfetto(std::span<const RecordingFile> recordings, TimeWindow window, const Sink& sink,
                     const Warn& warn) {
-  uint64_t start_unix_ns = UINT64_MAX;
-  for (const RecordingFile& file : recordings)
-    start_unix_ns = std::min(start_unix_ns, file.process.start_unix_ns);
   Piecewise out{sink};
-  Trace trace{out, start_unix_ns, window};
+  Trace trace{out, first_start_unix_ns(recordings), window};
   out.print(R"({{"displayTimeUnit":"ns","traceEvents":[)"
             "\n");
   replay_all(recordings, trace, warn);

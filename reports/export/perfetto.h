@@ -1,10 +1,15 @@
 // A trace in the JSON format that Perfetto shares with chrome://tracing.
 #pragma once
 
+#include <cstdint>
+#include <span>
+
 #include "reports/json/json.h"
-#include "reports/load/recordings.h"
+#include "reports/load/warn.h"
 
 namespace gmt::reports {
+
+struct RecordingFile;
 
 // Since the first process began. Work and ranges outside it are left out; memory never is.
 struct TimeWindow {

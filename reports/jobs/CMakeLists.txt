@@ -1,3 +1,3 @@
 gmt_add_layer(gmt_jobs USES gmt_summary
   SOURCES
-    grouping.cpp jobs.cpp spread.cpp)
+    grouping.cpp jobs.cpp selection.cpp spread.cpp)

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
 #include <set>
 
 #include "reports/findings/findings.h"
 #include "reports/jobs/spread.h"
+#include "reports/model/report.h"
+#include "reports/summary/category_totals.h"
 
 namespace gmt::reports {
 namespace {
@@ -19,9 +20,7 @@ void add_rank(std::vector<uint32_t>& ranks, uint32_t rank) {
 }
 
 uint64_t largest_pool_bytes(const DeviceReport& device) {
-  uint64_t bytes = 0;
-  for (const LedgerLine& line : device.ledger)
-    bytes += line.category == Category::kLocalMemory ? line.bytes : 0;
+  uint64_t bytes = bytes_in(Category::kLocalMemory, device.ledger);
   for (const Resize& resize : device.local_memory) bytes = std::max(bytes, resize.after_bytes.value_or(0));
   return bytes;
 }
@@ -128,46 +127,8 @@ uint64_t highest_peak_bytes(const ProcessReport* process) {
   return device == nullptr ? 0 : device->peak_bytes;
 }
 
-std::vector<const ProcessReport*> telling_processes(const Job& job, const Report& report) {
-  constexpr size_t kMaxOutliers = 3;
-  std::vector<const ProcessReport*> processes;
-  const auto add = [&](auto matches) {
-    const JobMember* fullest = nullptr;
-    for (const JobMember& member : job.members) {
-      if (matches(member) && (fullest == nullptr || member.peak_bytes > fullest->peak_bytes))
-        fullest = &member;
-    }
-    if (fullest == nullptr) return;
-    const auto process =
-        std::ranges::find(report.processes, fullest->recording_id, &ProcessReport::recording_id);
-    if (process != report.processes.end() && std::ranges::find(processes, &*process) == processes.end())
-      processes.push_back(&*process);
-  };
-  add([](const JobMember& /*member*/) { return true; });
-  for (const Outlier& outlier : job.outliers | std::views::take(kMaxOutliers))
-    add([&](const JobMember& member) { return member.rank == outlier.rank; });
-  if (!job.spreads.empty())
-    add([&](const JobMember& member) { return member.peak_bytes == job.spreads.front().median; });
-  return processes;
-}
-
 bool is_bystander(const ProcessReport& process) {
   return process.devices.empty() && process.findings.empty();
-}
-
-std::vector<const ProcessReport*> outside_jobs(const Report& report) {
-  std::set<std::string_view> inside;
-  if (report.jobs) {
-    for (const Job& job : *report.jobs) {
-      for (const JobMember& member : job.members) inside.insert(member.recording_id);
-    }
-  }
-  std::vector<const ProcessReport*> outside;
-  for (const ProcessReport& process : report.processes) {
-    if (!inside.contains(process.recording_id) && !(report.jobs && is_bystander(process)))
-      outside.push_back(&process);
-  }
-  return outside;
 }
 
 }  // namespace gmt::reports

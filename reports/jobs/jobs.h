@@ -1,19 +1,17 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <span>
-
-#include "reports/model/report.h"
+#include <vector>
 
 namespace gmt::reports {
 
+struct Job;
+struct ProcessReport;
+
 // Nothing if no two ranks ran together.
 std::optional<std::vector<Job>> find_jobs(std::span<const ProcessReport> processes);
-
-// The processes that are in no job, less a launcher that made no context.
-std::vector<const ProcessReport*> outside_jobs(const Report& report);
-
-// Those that say most about a job: the one with the highest peak, the outliers, and one with the median peak.
-std::vector<const ProcessReport*> telling_processes(const Job& job, const Report& report);
 
 uint64_t highest_peak_bytes(const ProcessReport* process);
 

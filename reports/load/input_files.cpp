@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <fstream>
+#include <future>
 #include <system_error>
+#include <thread>
 
 #include "recording/reader.h"
 #include "reports/model/describe.h"
@@ -15,6 +18,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kMaxJsonBytes = size_t{1} << 30U;
+constexpr uintmax_t kMaxForeignBytes = uintmax_t{16} << 20U;
+constexpr unsigned kMaxThreads = 8;
 
 // What a file starts with once a byte-order mark, blanks and the zeros of UTF-16 are set aside.
 bool starts_like_json(std::string_view bytes) {
@@ -49,6 +54,24 @@ bool looks_like_ours(const fs::path& path) {
   std::ifstream{path, std::ios::binary}.read(head.data(), static_cast<std::streamsize>(head.size()));
   std::erase(head, '\0');
   return head.find("\"gpumemtrace_version\"") != std::string::npos;
+}
+
+bool is_large_and_foreign(const fs::path& path) {
+  std::error_code ignored;
+  return fs::file_size(path, ignored) > kMaxForeignBytes && !looks_like_ours(path);
+}
+
+void read_in_parallel(size_t count, const std::function<void(size_t)>& read) {
+  std::atomic<size_t> next{0};
+  const auto work = [&] {
+    for (size_t i = next++; i < count; i = next++) read(i);
+  };
+  std::vector<std::future<void>> helpers;
+  // Deferred is for a machine that refuses a thread.
+  while (helpers.size() + 1 < std::min<size_t>({count, std::thread::hardware_concurrency(), kMaxThreads}))
+    helpers.push_back(std::async(std::launch::async | std::launch::deferred, work));
+  work();
+  for (std::future<void>& helper : helpers) helper.get();
 }
 
 void read_file(const fs::path& path, const std::function<void(std::istream&)>& read) {

@@ -17,6 +17,12 @@ std::vector<std::filesystem::path> candidates_in(const std::filesystem::path& fo
 // Whether a file that cannot be read is worth a warning, in a folder that may hold anything.
 bool looks_like_ours(const std::filesystem::path& path);
 
+// A folder may hold traces of a gigabyte, which are JSON too.
+bool is_large_and_foreign(const std::filesystem::path& path);
+
+// Calls `read` once for each index below `count`, on a few threads.
+void read_in_parallel(size_t count, const std::function<void(size_t)>& read);
+
 // What `read` throws about the file's content becomes an InputError that names the file.
 void read_file(const std::filesystem::path& path, const std::function<void(std::istream&)>& read);
 

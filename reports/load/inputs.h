@@ -2,23 +2,22 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
+#include <optional>
 #include <span>
 
-#include "reports/model/audit.h"
-#include "reports/model/report.h"
-#include "reports/symbols/symbolizer.h"
+#include "reports/load/warn.h"
 
 namespace gmt::reports {
 
-using Warn = std::function<void(const std::string&)>;
+class Symbolizer;
+struct Audit;
+struct ProcessReport;
+struct Report;
 
 // Throws InputError.
 ProcessReport analyse_recording(const std::filesystem::path& path, Symbolizer& symbolizer);
 
-// Each path is a recording, a JSON report, or a folder that has them at any depth. A bad file that was named
-// throws InputError; a bad one in a folder is a warning, and the rest are still read. A process that is there
-// twice counts once. With `rank`, the others are left out.
+// From recordings and JSON reports, as `collect` finds them. Throws InputError.
 Report load_report(std::span<const std::filesystem::path> paths, const Warn& warn,
                    std::optional<uint32_t> rank = std::nullopt);
 

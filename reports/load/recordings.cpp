@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <tuple>
 
 #include "recording/reader.h"
 #include "reports/load/analyse.h"
+#include "reports/load/collector.h"
 #include "reports/load/input_files.h"
+#include "reports/model/report.h"
+#include "reports/replay/listener.h"
+#include "reports/symbols/symbolizer.h"
 #include "reports/text/quantities.h"
 
 namespace gmt::reports {
@@ -31,18 +34,30 @@ RecordingFile open_recording(const fs::path& path) {
   return file;
 }
 
-void add_folder(const fs::path& folder, const Warn& warn, std::vector<RecordingFile>& files) {
-  const size_t before = files.size();
-  for (const fs::path& path : candidates_in(folder)) {
-    try {
-      if (path.extension() == ".gmt") files.push_back(open_recording(path));
-    } catch (const InputError& error) {
-      warn(fmt::format("{}; skipped", error.what()));
+// Takes only the start of each recording, which says whose it is.
+class StartReader final : public FileReader<RecordingFile> {
+ public:
+  [[nodiscard]] std::string_view wanted() const override { return "recording (.gmt)"; }
+
+  [[nodiscard]] FolderPlan plan(const std::vector<fs::path>& files,
+                                std::optional<uint32_t> /*rank*/) const override {
+    FolderPlan recordings;
+    for (const fs::path& file : files) {
+      if (file.extension() == ".gmt") recordings.readings.push_back({file});
     }
+    return recordings;
   }
-  if (files.size() == before)
-    throw InputError{fmt::format("{}: the folder has no recording (.gmt) to read", folder.string())};
-}
+
+  std::vector<ProcessCopy<RecordingFile>> read(const fs::path& path, bool /*in_folder*/) override {
+    const RecordingFile file = open_recording(path);
+    std::error_code ignored;
+    return {{.recording_id = file.process.recording_id,
+             .rank = file.process.rank,
+             .start = {file.process.start_unix_ns, 0},
+             .length = fs::file_size(path, ignored),
+             .content = file}};
+  }
+};
 
 // Passes everything on, and counts the launches.
 class Counting final : public Listener {
@@ -68,28 +83,14 @@ class Counting final : public Listener {
 
 std::vector<RecordingFile> find_recordings(std::span<const fs::path> paths, const Warn& warn,
                                            std::optional<uint32_t> rank) {
-  std::vector<RecordingFile> files;
-  for (const fs::path& path : paths) {
-    if (std::error_code ignored; fs::is_directory(path, ignored)) {
-      add_folder(path, warn, files);
-    } else {
-      files.push_back(open_recording(path));
-    }
-  }
-  std::erase_if(files, [&](const RecordingFile& file) { return rank && file.process.rank != rank; });
-  if (rank && files.empty()) throw InputError{fmt::format("there is no process of rank {}", *rank)};
+  StartReader reader;
+  return collect(paths, reader, warn, rank);
+}
 
-  // Of two copies the larger comes first: the other was taken while the process ran.
-  std::ranges::stable_sort(files, {}, [](const RecordingFile& file) {
-    std::error_code ignored;
-    const recording::Process& process = file.process;
-    return std::tuple{process.rank, process.start_unix_ns, process.recording_id,
-                      ~fs::file_size(file.path, ignored)};
-  });
-  const auto copies =
-      std::ranges::unique(files, {}, [](const RecordingFile& file) { return file.process.recording_id; });
-  files.erase(copies.begin(), copies.end());
-  return files;
+uint64_t first_start_unix_ns(std::span<const RecordingFile> recordings) {
+  uint64_t first = UINT64_MAX;
+  for (const RecordingFile& file : recordings) first = std::min(first, file.process.start_unix_ns);
+  return first;
 }
 
 void replay_all(std::span<const RecordingFile> recordings, Listener& listener, const Warn& warn) {

@@ -1,20 +1,28 @@
 // The recordings that an export of single events reads.
 #pragma once
 
-#include "reports/load/inputs.h"
-#include "reports/replay/listener.h"
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "recording/records.h"
+#include "reports/load/warn.h"
 
 namespace gmt::reports {
+
+class Listener;
 
 struct RecordingFile {
   std::filesystem::path path;
   recording::Process process;
 };
 
-// By rank and start, each process once. Paths and `rank` are as for load_report, but a JSON report has no
-// events. Throws InputError.
+// As `collect` finds them. A JSON report has no events, so it is no input here. Throws InputError.
 std::vector<RecordingFile> find_recordings(std::span<const std::filesystem::path> paths, const Warn& warn,
                                            std::optional<uint32_t> rank);
+
+uint64_t first_start_unix_ns(std::span<const RecordingFile> recordings);
 
 // Warns of what the recordings lack.
 void replay_all(std::span<const RecordingFile> recordings, Listener& listener, const Warn& warn);

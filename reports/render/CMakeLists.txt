@@ -1,9 +1,10 @@
-gmt_add_layer(gmt_render USES gmt_audit gmt_cases gmt_jobs
+gmt_add_layer(gmt_render USES gmt_cases gmt_jobs gmt_json
   SOURCES
-    audit_document.cpp detail_tables.cpp diff_document.cpp job_document.cpp markdown.cpp report_document.cpp
-    repro_document.cpp terminal.cpp
-    html/audit_page.cpp html/axis.cpp html/charts.cpp html/diff_page.cpp html/distribution.cpp html/flame_graph.cpp
-    html/memory_chart.cpp html/page.cpp html/report_page.cpp html/repro_page.cpp)
+    formats.cpp markdown.cpp terminal.cpp
+    html/axis.cpp html/charts.cpp html/distribution.cpp html/flame_graph.cpp html/memory_chart.cpp html/page.cpp
+    sections/audit.cpp sections/audit_diff.cpp sections/audit_text.cpp sections/comparison.cpp sections/diff.cpp
+    sections/job.cpp sections/process.cpp sections/process_tables.cpp sections/report.cpp sections/repro.cpp
+    sections/rule_results.cpp)
 
 # A page is one file, so its style and script are compiled in.
 file(READ html/page.css style)

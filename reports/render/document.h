@@ -38,22 +38,34 @@ struct Column {
 inline constexpr auto kNumberColumn = Column::Kind::kNumber;
 inline constexpr auto kCodeColumn = Column::Kind::kCode;
 
+// HTML in which all text has been escaped. Only a document made for Detail::kPage has any.
+struct Markup {
+  std::string text;
+};
+
+// What a page adds to a table.
+struct OnPage {
+  std::string title;
+  bool is_folded = false;        // Behind its title and its number of rows; left out if there are none.
+  std::string drawings_title;    // If not empty, of one more column.
+  std::vector<Markup> drawings;  // That column's cells.
+  size_t room = 1;               // As a multiple of what other tables may take.
+};
+
 // A table whose columns have no titles belongs to the paragraph before it.
 struct Grid {
   std::vector<Column> columns;
   std::vector<std::vector<std::string>> rows;
+  OnPage on_page;
 };
 
-using Document = std::vector<std::variant<Heading, Paragraph, Alert, Bullets, Grid>>;
-
-inline void append(Document& document, const Document& more) {
-  document.insert(document.end(), more.begin(), more.end());
-}
+using Block = std::variant<Heading, Paragraph, Alert, Bullets, Grid, Markup>;
+using Document = std::vector<Block>;
 
 enum class Detail : uint8_t {
   kSummary,  // One screen, with the biggest surprise first.
   kFull,
-  kPage,  // As much, less what an HTML page draws for itself.
+  kPage,  // For HTML, with drawings.
 };
 
 template <class T>

@@ -64,6 +64,8 @@ std::string markdown_of(const Grid& grid) {
   return out + "\n";
 }
 
+std::string markdown_of(const Markup& /*markup*/) { return {}; }
+
 }  // namespace
 
 std::string to_markdown(const Document& document) {

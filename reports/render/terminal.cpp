@@ -78,8 +78,10 @@ std::string print(const Grid& grid) {
   return out;
 }
 
+std::string print(const Markup& /*markup*/) { return {}; }
+
 // Only a block's first characters or first line, so that widths and wrapping are the same without colour.
-std::string coloured(const Document::value_type& block, std::string text) {
+std::string coloured(const Block& block, std::string text) {
   constexpr const char* kBold = "\x1b[1m";
   constexpr const char* kBoldYellow = "\x1b[1;33m";
   constexpr const char* kPlain = "\x1b[0m";

@@ -1,3 +1,3 @@
-gmt_add_layer(gmt_summary USES gmt_findings
+gmt_add_layer(gmt_summary USES gmt_audit
   SOURCES
-    category_totals.cpp holders.cpp)
+    audit_facts.cpp category_totals.cpp changes.cpp holders.cpp process_facts.cpp)

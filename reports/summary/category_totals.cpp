@@ -18,4 +18,10 @@ std::vector<CategoryTotal> category_totals(const std::vector<LedgerLine>& ledger
   return totals;
 }
 
+uint64_t bytes_in(Category category, const std::vector<LedgerLine>& ledger) {
+  uint64_t bytes = 0;
+  for (const LedgerLine& line : ledger) bytes += line.category == category ? line.bytes : 0;
+  return bytes;
+}
+
 }  // namespace gmt::reports

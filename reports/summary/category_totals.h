@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "reports/model/report.h"
+#include "reports/model/memory.h"
 
 namespace gmt::reports {
 
@@ -14,5 +14,7 @@ struct CategoryTotal {
 
 // The categories that hold anything, largest first.
 std::vector<CategoryTotal> category_totals(const std::vector<LedgerLine>& ledger);
+
+uint64_t bytes_in(Category category, const std::vector<LedgerLine>& ledger);
 
 }  // namespace gmt::reports

@@ -83,7 +83,14 @@ void add_level(const Holdings& holdings, size_t depth, std::vector<HolderNode>& 
 
 }  // namespace
 
-Path holder_path(const LedgerLine& line) { return path_of(line, false); }
+std::map<std::string, uint64_t> bytes_by_holder(const std::vector<LedgerLine>& ledger,
+                                                std::string (*name_path)(const Path&)) {
+  std::map<std::string, uint64_t> held;
+  for (const LedgerLine& line : ledger) {
+    if (line.bytes > 0) held[name_path(path_of(line, false))] += line.bytes;
+  }
+  return held;
+}
 
 std::vector<HolderNode> holder_tree(const std::vector<LedgerLine>& ledger, size_t max_nodes) {
   std::vector<Holding> holdings;

@@ -1,15 +1,18 @@
 // Who holds a ledger's memory, as paths from the category through the callers to the call.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
-#include "reports/model/report.h"
+#include "reports/model/memory.h"
 
 namespace gmt::reports {
 
-// Every frame, outermost first.
-std::vector<std::string> holder_path(const LedgerLine& line);
+// What each path holds, if anything. A path has every frame, outermost first, and those that `name_path`
+// gives one name are summed.
+std::map<std::string, uint64_t> bytes_by_holder(const std::vector<LedgerLine>& ledger,
+                                                std::string (*name_path)(const std::vector<std::string>&));
 
 struct HolderNode {
   std::string name;

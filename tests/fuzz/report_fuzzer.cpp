@@ -10,10 +10,9 @@
 #include "reports/json/json.h"
 #include "reports/json/report_reader.h"
 #include "reports/load/analyse.h"
-#include "reports/render/html/pages.h"
-#include "reports/render/markdown.h"
-#include "reports/render/report_document.h"
-#include "reports/render/terminal.h"
+#include "reports/model/report.h"
+#include "reports/render/formats.h"
+#include "reports/render/sections/report.h"
 
 namespace gmt::reports {
 namespace {
@@ -33,11 +32,10 @@ std::optional<Report> read(const std::string& bytes) {
 
 void render(Report report) {
   report.jobs = find_jobs(report.processes);
-  html::report_page(report);
-  write_folded(report, [](std::string_view /*piece*/) {});
-  const Document document = report_document(report, Detail::kFull);
-  to_terminal_text(document);
-  to_markdown(document);
+  const Sink nowhere = [](std::string_view /*piece*/) {};
+  for (const OutputFormat& format : output_formats())
+    format.write(printable_report(report), {Detail::kFull}, nowhere);
+  write_folded(report, nowhere);
   const std::string json = to_json(report);
   if (to_json(ReportReader{}.read(json).value_or(Report{})) != json ||
       to_json(from_json<Report>(json)) != json)

@@ -7,6 +7,7 @@
 
 #include "reports/cases/units.h"
 #include "reports/render/html/axis.h"
+#include "reports/render/html/page.h"
 #include "reports/text/names.h"
 #include "reports/text/quantities.h"
 

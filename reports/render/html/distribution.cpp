@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reports/model/work.h"
 #include "reports/render/html/axis.h"
+#include "reports/summary/process_facts.h"
 #include "reports/text/quantities.h"
 
 namespace gmt::reports::html {
@@ -16,12 +18,6 @@ constexpr int kHeight = 18;
 constexpr double kLeastBarWidth = 2;
 
 double log_of(uint64_t ns) { return std::log(static_cast<double>(ns) + 1); }
-
-const Distribution* distribution_of(const Kernel* kernel) {
-  if (kernel == nullptr || !kernel->distribution) return nullptr;
-  const Distribution& bins = *kernel->distribution;
-  return !bins.counts.empty() && bins.edges_ns.size() == bins.counts.size() + 1 ? &bins : nullptr;
-}
 
 // Heights go by the square root, so that a rare slow launch is still seen.
 std::string bars(const Distribution& bins, const Axis& x) {
@@ -40,15 +36,9 @@ std::string bars(const Distribution& bins, const Axis& x) {
 }  // namespace
 
 Markup distributions(std::initializer_list<const Kernel*> kernels) {
-  uint64_t low_ns = UINT64_MAX;
-  uint64_t high_ns = 0;
-  for (const Kernel* kernel : kernels) {
-    if (const Distribution* bins = distribution_of(kernel)) {
-      low_ns = std::min(low_ns, bins->edges_ns.front());
-      high_ns = std::max(high_ns, bins->edges_ns.back() - 1);
-    }
-  }
-  if (low_ns > high_ns) return {};
+  const std::optional<TimeSpan> span = span_of_times(kernels);
+  if (!span) return {};
+  const auto [low_ns, high_ns] = *span;
   const Axis x{log_of(low_ns), log_of(high_ns), 0, kBinsWidth - kLeastBarWidth};
   std::string charts;
   for (const Kernel* kernel : kernels) {

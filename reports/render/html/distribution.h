@@ -2,8 +2,11 @@
 
 #include <initializer_list>
 
-#include "reports/model/report.h"
-#include "reports/render/html/page.h"
+#include "reports/render/document.h"
+
+namespace gmt::reports {
+struct Kernel;
+}  // namespace gmt::reports
 
 namespace gmt::reports::html {
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "reports/model/memory.h"
+#include "reports/render/html/page.h"
 #include "reports/summary/holders.h"
 #include "reports/text/quantities.h"
 

@@ -7,9 +7,11 @@
 #include <map>
 #include <ranges>
 
-#include "reports/findings/findings.h"
+#include "reports/model/report.h"
 #include "reports/render/html/axis.h"
+#include "reports/render/html/page.h"
 #include "reports/summary/category_totals.h"
+#include "reports/summary/process_facts.h"
 #include "reports/text/names.h"
 #include "reports/text/quantities.h"
 
@@ -73,8 +75,7 @@ std::string marks(const ProcessReport& process, const DeviceReport& device, cons
                   fmt::format("local memory {} for {}", size_change_text(resize.change_bytes), cause),
                   resize.origin);
   }
-  for (const FailedCall& failure : process.failed_calls | std::views::take(kMaxMarks)) {
-    if (is_probe(failure) || failure.device.value_or(device.ordinal) != device.ordinal) continue;
+  for (const FailedCall& failure : real_failures(process, device.ordinal, kMaxMarks)) {
     drawn += mark("failure", x.at(real(failure.first_ns)), "l-6-6 6-6 6 6z",
                   fmt::format("{} in {}", failure.error, failure.origin.name_as_written()), failure.origin);
   }
@@ -117,13 +118,11 @@ Lanes range_lanes(const std::vector<Range>& ranges, const Axis& x) {
 
 // Its figures are those at the peak, until the script shows those under the pointer.
 std::string legend(const Timeline& timeline, const DeviceReport& device) {
-  std::map<Category, uint64_t> at_peak;
-  for (const CategoryTotal& total : category_totals(device.ledger)) at_peak[total.category] = total.bytes;
   std::string items = "<li class=when>At the peak";
   for (const TimelineSeries& series : timeline.series) {
-    items +=
-        fmt::format(R"(<li data-bytes="{}"><i class={}></i>{} <b>{}</b>)", fmt::join(series.bytes, " "),
-                    name_of(series.category), label_of(series.category), size_text(at_peak[series.category]));
+    items += fmt::format(R"(<li data-bytes="{}"><i class={}></i>{} <b>{}</b>)", fmt::join(series.bytes, " "),
+                         name_of(series.category), label_of(series.category),
+                         size_text(bytes_in(series.category, device.ledger)));
   }
   return "<ul class=legend>" + items +
          "<li><span class=resize>▼</span> pool resized<li><span class=failure>◆</span> call failed"

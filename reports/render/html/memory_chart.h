@@ -1,7 +1,11 @@
 #pragma once
 
-#include "reports/model/report.h"
-#include "reports/render/html/page.h"
+#include "reports/render/document.h"
+
+namespace gmt::reports {
+struct DeviceReport;
+struct ProcessReport;
+}  // namespace gmt::reports
 
 namespace gmt::reports::html {
 

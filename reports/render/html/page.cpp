@@ -12,6 +12,7 @@ namespace {
 #include "reports/render/html/assets.inc"
 
 constexpr size_t kMaxBodyBytes = 4'000'000;
+constexpr size_t kMaxTableBytes = 400'000;
 constexpr size_t kMaxCellWidth = 400;
 
 const char* class_of(Column::Kind kind) {
@@ -44,7 +45,19 @@ Markup print(const Bullets& bullets) {
   return {"<ul>" + items + "</ul>"};
 }
 
-Markup print(const Grid& grid) { return table(grid); }
+Markup print(const Grid& grid) {
+  const OnPage& on_page = grid.on_page;
+  if (on_page.is_folded)
+    return folded_away(fmt::format("{} ({})", on_page.title, grouped(grid.rows.size())), table(grid));
+  return on_page.title.empty() ? table(grid) : figure(on_page.title, table(grid));
+}
+
+Markup print(const Markup& markup) { return markup; }
+
+bool is_left_out(const Block& block) {
+  const auto* grid = std::get_if<Grid>(&block);
+  return grid != nullptr && grid->on_page.is_folded && grid->rows.empty();
+}
 
 }  // namespace
 
@@ -62,18 +75,20 @@ std::string escaped(std::string_view raw) {
   return text;
 }
 
-Markup table(const Grid& grid, std::span<const Markup> extras, size_t max_bytes) {
+Markup table(const Grid& grid) {
+  const OnPage& on_page = grid.on_page;
   std::string text = "<div class=scroll><table><thead><tr>";
   for (const Column& column : grid.columns)
     text += fmt::format("<th{}>{}", class_of(column.kind), escaped(column.title));
+  if (!on_page.drawings_title.empty()) text += "<th>" + escaped(on_page.drawings_title);
   text += "<tbody>";
   size_t listed = 0;
-  for (; listed < grid.rows.size() && text.size() < max_bytes; ++listed) {
+  for (; listed < grid.rows.size() && text.size() < on_page.room * kMaxTableBytes; ++listed) {
     text += "\n<tr>";
     const std::vector<std::string>& row = grid.rows[listed];
     for (size_t i = 0; i < std::min(row.size(), grid.columns.size()); ++i)
       text += cell(row[i], grid.columns[i].kind);
-    if (listed < extras.size()) text += "<td>" + extras[listed].text;
+    if (listed < on_page.drawings.size()) text += "<td>" + on_page.drawings[listed].text;
   }
   text += "</table></div>";
   if (listed < grid.rows.size()) {
@@ -95,20 +110,18 @@ Markup side_by_side(const Markup& left, const Markup& right) {
   return {"<div class=sides>" + left.text + right.text + "</div>"};
 }
 
-void Page::add(const Markup& markup) {
-  if (body_.size() + markup.text.size() > kMaxBodyBytes) {
-    is_cut_ = true;
-  } else {
-    body_ += markup.text + "\n";
+std::string to_page(std::string_view title, const Document& document) {
+  std::string body;
+  bool is_cut = false;
+  for (const Block& block : document) {
+    if (is_left_out(block)) continue;
+    const Markup markup = std::visit([](const auto& content) { return print(content); }, block);
+    if (body.size() + markup.text.size() > kMaxBodyBytes) {
+      is_cut = true;
+    } else {
+      body += markup.text + "\n";
+    }
   }
-}
-
-void Page::add(const Document& document) {
-  for (const auto& block : document)
-    add(std::visit([](const auto& content) { return print(content); }, block));
-}
-
-std::string Page::finish() const {
   const Markup cut = print(Alert{"Some parts are left out, to keep this page small.",
                                  "Report on fewer processes, or use --format json."});
   return fmt::format(R"(<!doctype html>
@@ -123,7 +136,7 @@ std::string Page::finish() const {
 <script>{5}</script>
 </html>
 )",
-                     title_, kStyle, is_cut_ ? cut.text : "", body_, GMT_VERSION, kScript);
+                     escaped(title), kStyle, is_cut ? cut.text : "", body, GMT_VERSION, kScript);
 }
 
 }  // namespace gmt::reports::html

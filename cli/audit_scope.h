@@ -1,0 +1,27 @@
+// How binaries are read, by `audit` and by `diff`.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+
+namespace gmt::reports {
+struct Audit;
+struct TargetGpu;
+}  // namespace gmt::reports
+
+namespace gmt::cli {
+
+struct AuditScope {
+  std::string gpu;  // Empty: the GPU present.
+  bool no_deps = false;
+
+  [[nodiscard]] std::optional<reports::TargetGpu> chosen_gpu() const;
+  [[nodiscard]] reports::Audit gather(std::span<const std::filesystem::path> paths) const;
+};
+
+// Returns whether there were any.
+bool warn_of_refusals(const reports::Audit& audit);
+
+}  // namespace gmt::cli

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace gmt::cli {
+
+int doctor();
+
+}  // namespace gmt::cli

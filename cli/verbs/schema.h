@@ -1,0 +1,7 @@
+#pragma once
+
+namespace gmt::cli {
+
+int schema();
+
+}  // namespace gmt::cli

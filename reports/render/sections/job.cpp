@@ -1,0 +1,186 @@
+#include "reports/render/sections/job.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "reports/cases/case.h"
+#include "reports/jobs/selection.h"
+#include "reports/model/job.h"
+#include "reports/render/html/charts.h"
+#include "reports/render/sections/section.h"
+#include "reports/text/quantities.h"
+
+namespace gmt::reports {
+namespace job_sections {
+namespace {
+
+constexpr size_t kSummaryRows = 8;
+constexpr size_t kSummaryOutliers = 5;
+constexpr size_t kSummaryFindings = 3;
+constexpr size_t kUuidWidth = 12;
+
+// 0-3, 7, 9-10
+std::string runs_text(const std::vector<uint32_t>& ranks, Detail detail) {
+  constexpr size_t kSummaryRuns = 4;
+  std::vector<std::string> runs;
+  for (size_t begin = 0, end = 0; begin < ranks.size(); begin = ++end) {
+    if (detail == Detail::kSummary && runs.size() == kSummaryRuns)
+      return fmt::format("{} and {} more", fmt::join(runs, ", "), grouped(ranks.size() - begin));
+    while (end + 1 < ranks.size() && ranks[end + 1] == ranks[end] + 1) ++end;
+    runs.push_back(begin == end ? std::to_string(ranks[begin])
+                                : fmt::format("{}-{}", ranks[begin], ranks[end]));
+  }
+  return fmt::format("{}", fmt::join(runs, ", "));
+}
+
+std::string ranks_text(const std::vector<uint32_t>& ranks, Detail detail) {
+  return (ranks.size() == 1 ? "rank " : "ranks ") + runs_text(ranks, detail);
+}
+
+std::string measure_label(Measure measure) {
+  constexpr std::array kLabels{"peak", "local memory", "kernel time", "launches"};
+  return kLabels.at(static_cast<size_t>(measure));
+}
+
+std::string value_text(uint64_t value, Measure measure) {
+  if (measure == Measure::kKernelNs) return time_text(value);
+  return measure == Measure::kLaunches ? grouped(value) : size_text(value);
+}
+
+void heading(const Job& job, Draft& out) {
+  out.add(
+      Heading{fmt::format("{}: {} on {}, {}   {}", job.program.value_or("job"), counted(job.ranks, "rank"),
+                          counted(job.hosts, "host"), counted(job.gpus.size(), "GPU"),
+                          job.gpus.empty() ? "" : job.gpus.front().name.value_or(""))});
+}
+
+void gaps(const Job& job, Draft& out) {
+  if (!job.missing_ranks.empty()) {
+    out.add(Alert{
+        "There is no recording of " + ranks_text(job.missing_ranks, out.detail) + ".",
+        "They never initialised CUDA, did not get LD_PRELOAD, or wrote to a folder that is not shared."});
+  }
+  if (!job.incomplete_ranks.empty()) {
+    out.add(Alert{"Incomplete: " + ranks_text(job.incomplete_ranks, out.detail) +
+                  " crashed, were killed or still run."});
+  }
+}
+
+void spreads(const Job& job, Draft& out) {
+  Grid grid{{{"over the ranks"},
+             {"lowest", kNumberColumn},
+             {"median", kNumberColumn},
+             {"highest", kNumberColumn},
+             {"lowest rank", kNumberColumn},
+             {"highest rank", kNumberColumn}}};
+  for (const JobSpread& spread : job.spreads) {
+    const auto rank = [&](uint32_t number) {
+      return spread.min == spread.max ? "-" : std::to_string(number);
+    };
+    grid.rows.push_back({measure_label(spread.measure), value_text(spread.min, spread.measure),
+                         value_text(spread.median, spread.measure), value_text(spread.max, spread.measure),
+                         rank(spread.min_rank), rank(spread.max_rank)});
+  }
+  out.add(std::move(grid));
+}
+
+void outliers(const Job& job, Draft& out) {
+  if (job.outliers.empty()) return;
+  Bullets bullets;
+  for (const Outlier& outlier : shown(job.outliers, kSummaryOutliers, out.detail)) {
+    bullets.items.push_back(fmt::format("rank {} on {}: {} {} against a median of {}{}.", outlier.rank,
+                                        outlier.host, measure_label(outlier.measure),
+                                        value_text(outlier.value, outlier.measure),
+                                        value_text(outlier.median, outlier.measure),
+                                        outlier.reason ? ", mostly from " + *outlier.reason : ""));
+  }
+  out.add(Paragraph{"Outliers", true});
+  out.add(std::move(bullets));
+}
+
+void findings(const Job& job, Draft& out) {
+  for (const auto& [finding, ranks] : shown(job.findings, kSummaryFindings, out.detail))
+    out.add(Alert{fmt::format("On {}: {}", ranks_text(ranks, out.detail), finding.message), finding.advice});
+}
+
+void gpus(const Job& job, Draft& out) {
+  if (job.gpus.empty()) return;
+  Grid grid{{{"GPU", kCodeColumn},
+             {"host", kCodeColumn},
+             {"ranks"},
+             {"peaks summed", kNumberColumn},
+             {"of", kNumberColumn},
+             {"idle contexts"}}};
+  for (const JobGpu& gpu : shown(job.gpus, kSummaryRows, out.detail)) {
+    std::string idle = gpu.idle_ranks.empty() ? "-" : ranks_text(gpu.idle_ranks, out.detail);
+    if (!gpu.idle_ranks.empty() && gpu.idle_bytes) idle.insert(0, size_text(*gpu.idle_bytes) + ": ");
+    grid.rows.push_back({gpu.uuid.value_or("?").substr(0, out.is_full() ? SIZE_MAX : kUuidWidth), gpu.host,
+                         runs_text(gpu.ranks, out.detail), size_text(gpu.summed_peak_bytes),
+                         gpu.total_bytes ? size_text(*gpu.total_bytes) : "-", idle});
+  }
+  out.add(std::move(grid));
+}
+
+void members(const Job& job, Draft& out) {
+  Grid grid{{{"rank", kNumberColumn},
+             {"host", kCodeColumn},
+             {"pid", kNumberColumn},
+             {"peak", kNumberColumn},
+             {"local memory", kNumberColumn},
+             {"launches", kNumberColumn},
+             {"kernel time", kNumberColumn},
+             {"findings"}}};
+  for (const JobMember& member : shown(job.members, kSummaryRows, out.detail)) {
+    grid.rows.push_back({std::to_string(member.rank), member.host, std::to_string(member.pid),
+                         size_text(member.peak_bytes), size_text(member.local_memory_bytes),
+                         grouped(member.launches), member.kernel_ns ? time_text(*member.kernel_ns) : "-",
+                         fmt::format("{}", fmt::join(member.findings, ", "))});
+  }
+  out.add(std::move(grid));
+}
+
+void peaks_by_rank(const Job& job, Draft& out) {
+  cases::Series peaks{"peak", cases::Unit::kBytes};
+  cases::Series times{"kernel time", cases::Unit::kNanoseconds};
+  const auto point = [](const JobMember& member, const Count& value) {
+    return cases::Point{std::to_string(member.rank), member.rank,
+                        value ? std::optional{html::exactly(*value)} : std::nullopt};
+  };
+  for (const JobMember* member : members_with_memory(job)) {
+    peaks.points.push_back(point(*member, member->peak_bytes));
+    times.points.push_back(point(*member, member->kernel_ns));
+  }
+  out.add(html::draw({"rank", {peaks, times}}));
+}
+
+void footnote(const Job& job, Draft& out) {
+  std::vector<std::string> parts;
+  const auto add = [&](size_t count, size_t listed, const char* singular, const char* plural) {
+    if (count > listed) parts.push_back(counted(count - listed, singular, plural));
+  };
+  add(job.outliers.size(), kSummaryOutliers, "more outlier", "more outliers");
+  add(job.findings.size(), kSummaryFindings, "more finding", "more findings");
+  add(job.gpus.size(), kSummaryRows, "more GPU", "more GPUs");
+  add(job.members.size(), kSummaryRows, "more process", "more processes");
+  out.add(Paragraph{(parts.empty() ? "" : fmt::format("{}: see --full. ", fmt::join(parts, ", "))) +
+                    "`gpumemtrace report --rank N` shows one rank."});
+}
+
+constexpr auto kSections = std::to_array<Section<Job>>({
+    {heading, kEverywhere},
+    {gaps, kEverywhere},
+    {spreads, kEverywhere},
+    {outliers, kEverywhere},
+    {findings, kEverywhere},
+    {gpus, kEverywhere},
+    {members, kEverywhere},
+    {peaks_by_rank, kPageOnly},
+    {footnote, kSummaryOnly},
+});
+
+}  // namespace
+}  // namespace job_sections
+
+void write_job(const Job& job, Draft& out) { write_sections(job_sections::kSections, job, out); }
+
+}  // namespace gmt::reports

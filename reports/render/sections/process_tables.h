@@ -1,0 +1,19 @@
+// The tables of a process, one row per item.
+#pragma once
+
+#include <span>
+
+#include "reports/model/report.h"
+#include "reports/render/document.h"
+
+namespace gmt::reports {
+
+Grid ledger_grid(const std::string& title, std::span<const LedgerLine> lines);
+Grid resize_grid(std::span<const Resize> resizes);
+Grid kernel_grid(std::span<const Kernel> kernels, Detail detail);
+Grid variant_grid(std::span<const Kernel> kernels);
+Grid transfer_grid(std::span<const Transfer> transfers);
+Grid managed_grid(std::span<const ManagedAllocation> allocations);
+Grid failure_grid(std::span<const FailedCall> failures);
+
+}  // namespace gmt::reports

@@ -1,0 +1,85 @@
+#include "reports/render/sections/report.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "reports/findings/findings.h"
+#include "reports/jobs/jobs.h"
+#include "reports/jobs/selection.h"
+#include "reports/json/json.h"
+#include "reports/model/report.h"
+#include "reports/render/sections/job.h"
+#include "reports/render/sections/process.h"
+#include "reports/render/sections/section.h"
+#include "reports/text/quantities.h"
+
+namespace gmt::reports {
+namespace report_sections {
+namespace {
+
+constexpr size_t kPageProcesses = 6;
+
+void jobs(const Report& report, Draft& out) {
+  if (!report.jobs) return;
+  for (const Job& job : *report.jobs) write_job(job, out);
+}
+
+void process_list(const Report& report, Draft& out) {
+  const std::vector<const ProcessReport*> outside = outside_jobs(report);
+  if (outside.size() < 2) return;
+  Grid grid{{{"program", kCodeColumn},
+             {"host", kCodeColumn},
+             {"pid", kNumberColumn},
+             {"peak", kNumberColumn},
+             {"launches", kNumberColumn},
+             {"findings", kNumberColumn}}};
+  for (const ProcessReport* process : outside) {
+    grid.rows.push_back({process->program.value_or(""), process->host, std::to_string(process->pid),
+                         size_text(highest_peak_bytes(process)), grouped(process->timing.launches),
+                         grouped(process->findings.size())});
+  }
+  grid.on_page.title = "Processes";
+  out.add(std::move(grid));
+}
+
+void processes(const Report& report, Draft& out) {
+  if (out.is_full()) {
+    for (const ProcessReport& process : report.processes) write_process(process, out);
+    return;
+  }
+  const std::vector<const ProcessReport*> chosen =
+      out.is_page() ? most_telling_processes(report, kPageProcesses) : outside_jobs(report);
+  if (out.is_page() && chosen.size() < report.processes.size() && report.processes.size() > 1) {
+    out.add(Paragraph{fmt::format("{} in detail. For another, use --rank or name its file.",
+                                  counted(chosen.size(), "process follows", "processes follow"))});
+  }
+  for (const ProcessReport* process : chosen) write_process(*process, out);
+}
+
+constexpr auto kSections = std::to_array<Section<Report>>({
+    {jobs, kEverywhere},
+    {process_list, kPageOnly},
+    {processes, kEverywhere},
+});
+
+}  // namespace
+}  // namespace report_sections
+
+Printable printable_report(const Report& report) {
+  return {"Where the GPU memory went",
+          [&](Detail detail) { return document_of(report_sections::kSections, report, detail); },
+          [&](const Sink& sink) { write_json(report, sink); }};
+}
+
+std::string one_line_summary(const ProcessReport& process) {
+  std::string line = process.rank ? fmt::format("rank {} on {}:", *process.rank, process.host)
+                                  : fmt::format("pid {}:", process.pid);
+  for (const DeviceReport& device : process.devices)
+    line += fmt::format(" peak {} on GPU {},", size_text(device.peak_bytes), device.ordinal);
+  line += " " + counted(process.timing.launches, "launch", "launches");
+  if (const std::vector<std::string> ids = finding_ids(process); !ids.empty())
+    line += fmt::format(", {} ({})", counted(process.findings.size(), "finding"), fmt::join(ids, ", "));
+  return process.complete ? line : line + ", incomplete";
+}
+
+}  // namespace gmt::reports

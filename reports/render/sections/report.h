@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "reports/render/printable.h"
+
+namespace gmt::reports {
+
+struct ProcessReport;
+struct Report;
+
+// The ranks of a job are set side by side, and have a part of their own only in full.
+Printable printable_report(const Report& report);
+
+std::string one_line_summary(const ProcessReport& process);
+
+}  // namespace gmt::reports
