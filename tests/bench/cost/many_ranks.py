@@ -37,7 +37,7 @@ def _id_of(process: dict, rank: int) -> str:
 
 def write_job(folder: Path, ranks: int, suffixes: tuple[str, ...]) -> None:
     real = []
-    for path in sorted(unpack("pytorch-job.tar.xz", folder.with_name("real")).rglob("*.json")):
+    for path in sorted(unpack("pytorch-job.tar.xz", folder.with_name("real")).rglob("gpumemtrace-*.json")):
         (process,) = json.loads(text := path.read_text())["processes"]
         if process["rank"] is not None:
             real.append((process, text, path.with_suffix(".gmt").read_bytes()))
