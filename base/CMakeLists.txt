@@ -1,3 +1,4 @@
 gmt_add_layer(gmt_base
   SOURCES
-    incarnation.cpp)
+    bus_errors.cpp incarnation.cpp)
+target_link_libraries(gmt_base PUBLIC Threads::Threads)

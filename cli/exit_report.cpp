@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <csignal>
+#include <fstream>
 
 #include "base/shell_word.h"
 #include "cli/destination.h"
 #include "cli/exit_status.h"
 #include "cli/output.h"
+#include "recording/reader.h"
 #include "reports/jobs/jobs.h"
 #include "reports/json/json.h"
 #include "reports/load/input_files.h"
@@ -33,6 +35,17 @@ void print_line(const reports::ProcessReport& process, const fs::path& json) {
   warn(reports::one_line_summary(process) + "; " + more);
 }
 
+// The size cap is for a process's files together. A recording that had to pass it alone keeps its report.
+void refuse_to_pass_cap(const fs::path& recording, uint64_t json_bytes) {
+  std::ifstream in{recording, std::ios::binary};
+  const auto sizes = recording::Reader{in}.sizes();
+  if (!sizes || sizes->file_bytes > sizes->allowed_bytes() ||
+      sizes->file_bytes + json_bytes <= sizes->allowed_bytes())
+    return;
+  throw reports::InputError{
+      "The size cap leaves no room for the JSON report; `gpumemtrace report --format json` prints it"};
+}
+
 // With `in_company`, it is one of several processes of a command.
 void report_one(const fs::path& recording, reports::Symbolizer& symbolizer, bool briefly, bool in_company) {
   const reports::Report report{.processes = {reports::analyse_recording(recording, symbolizer)}};
@@ -40,7 +53,9 @@ void report_one(const fs::path& recording, reports::Symbolizer& symbolizer, bool
   reports::Document summary = reports::printable_report(report).document(reports::Detail::kSummary);
   const fs::path json = fs::absolute(recording).replace_extension(".json");
   try {
-    write_output(json, reports::to_json(report));
+    const std::string text = reports::to_json(report);
+    refuse_to_pass_cap(recording, text.size());
+    write_output(json, text);
     if (briefly && in_company && reports::is_bystander(process)) return;
     if (briefly) return print_line(process, json);
     summary.emplace_back(reports::Heading{"Report: " + as_seen_from_here(json)});

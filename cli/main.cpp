@@ -87,7 +87,8 @@ void add_run(CLI::App& app, int& status) {
   add_choice(verb, "--graphs", variables["GPUMEMTRACE_GRAPHS"],
              "Time each node of a graph, or each graph whole (GPUMEMTRACE_GRAPHS)", {"nodes", "whole"});
   verb.add_option("--max-size", variables["GPUMEMTRACE_MAX_SIZE"],
-                  "Past this, a recording keeps times as totals; default: 1GiB (GPUMEMTRACE_MAX_SIZE)")
+                  "Past this, a recording drops its oldest events and keeps their totals; default: 1GiB "
+                  "(GPUMEMTRACE_MAX_SIZE)")
       ->type_name("SIZE")
       ->check([](const std::string& size) {
         return parse_size(size) ? "" : size + " is not a size such as 500MiB";

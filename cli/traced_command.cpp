@@ -13,6 +13,7 @@
 
 #include "base/descriptor.h"
 #include "base/random_id.h"
+#include "base/roster.h"
 #include "base/small_file.h"
 #include "cli/exit_status.h"
 #include "cli/installation.h"
@@ -65,6 +66,34 @@ std::set<fs::path> recordings_in(const fs::path& folder) {
 bool belongs_to(const fs::path& path, const std::string& run) {
   const std::optional<recording::Process> process = reports::process_of(path);
   return process && process->run == run;
+}
+
+// The command may go on as another user. Without a roster only a reason is lost.
+std::unique_ptr<ScratchFolder> make_roster() try {
+  auto roster = std::make_unique<ScratchFolder>();
+  using Permit = fs::perms;
+  fs::permissions(roster->path(), Permit::owner_all | Permit::group_write | Permit::group_exec |
+                                      Permit::others_write | Permit::others_exec | Permit::sticky_bit);
+  return roster;
+} catch (const std::system_error&) {
+  return nullptr;
+}
+
+std::vector<std::string> losses_in(const fs::path& roster, const fs::path& folder, const std::string& run) {
+  std::set<std::string> losses;
+  for (const auto& [has_failed, text] : read_roster(roster)) {
+    std::error_code ignored;
+    if (has_failed) {
+      losses.insert("a process used CUDA but has no recording: " + text);
+    } else if (!fs::exists(text, ignored)) {
+      losses.insert(text + " was moved or deleted while the program ran, so it has no report");
+    } else if (!reports::process_of(text)) {
+      losses.insert(text + " was truncated or overwritten while the program ran, so it has no report");
+    } else if (!fs::equivalent(fs::path{text}.parent_path(), folder, ignored) || !belongs_to(text, run)) {
+      losses.insert(text + " was recorded under other settings, and is left to `gpumemtrace report`");
+    }
+  }
+  return {losses.begin(), losses.end()};
 }
 
 std::vector<char*> pointers_to(std::vector<std::string>& strings) {
@@ -160,10 +189,13 @@ Outcome run_traced(const TracedCommand& command) {
   environment["GPUMEMTRACE_RUN"] = run;
   environment["GPUMEMTRACE_REPORT"] = "off";  // We report, so that a crash gets a report too.
 
+  const std::unique_ptr<ScratchFolder> roster = make_roster();
+  environment["GPUMEMTRACE_ROSTER"] = roster ? fs::absolute(roster->path()) : "";
   const std::set<fs::path> earlier = recordings_in(folder);
   const int status = execute(command, environment);
   const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   Outcome outcome{signal != 0 ? 128 + signal : WEXITSTATUS(status), signal};
+  if (roster) outcome.losses = losses_in(roster->path(), folder, run);
   for (const fs::path& path : recordings_in(folder)) {
     if (!earlier.contains(path) && belongs_to(path, run))
       outcome.recordings.push_back(output.bring_home(path));

@@ -19,6 +19,7 @@ struct Outcome {
   int status = 0;  // As a shell gives it: 128 plus the number for a signal.
   int signal = 0;
   std::vector<std::filesystem::path> recordings;  // Of the command and its children.
+  std::vector<std::string> losses;                // Why a process that used CUDA has none among them.
 };
 
 // While it waits, signals sent to us go to the command. Throws StatusError if the command cannot be started.

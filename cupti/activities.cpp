@@ -87,7 +87,7 @@ void Activities::add(const CUpti_Activity& record) {
 
 void Activities::add_migration(const CUpti_ActivityUnifiedMemoryCounter2& record) {
   for (const auto& [counter, kind] : kManagedCounters) {
-    if (counter != record.counterKind || record.start < epoch_ns_ || recorder_.is_full()) continue;
+    if (counter != record.counterKind || record.start < epoch_ns_) continue;
     // A fault on the host has no end, and its value is the address of the instruction.
     const bool on_host = kind == recording::Migration::Kind::kCpuFault;
     recorder_.append(
@@ -109,31 +109,7 @@ void Activities::add_timing(const Record& record, Activity activity, uint64_t by
     has_timed_a_kernel_.store(true, std::memory_order_relaxed);
   const recording::Timing timing{id_of(activity), record.streamId, record.start - epoch_ns_,
                                  record.end - record.start, bytes};
-  if (!add_to_sums(timing)) batch_.add(timing);
-}
-
-// An activity's first few times are always kept, so that each has percentiles.
-bool Activities::add_to_sums(const recording::Timing& timing) {
-  constexpr uint32_t kAlwaysKept = 16;
-  using Of = recording::Counter::Of;
-  sums_.resize(ids_.size());
-  Sums& sums = sums_[timing.activity - 1];
-  if (sums.timings < kAlwaysKept) {
-    ++sums.timings;
-    return false;
-  }
-  if (!recorder_.is_full()) return false;
-  if (!std::exchange(is_summing_, true))
-    recorder_.append(recording::TimingState{recording::TimingState::State::kSummed, recorder_.now_ns()});
-  if (sums.count == nullptr) {
-    sums.bytes = &recorder_.writer().append_counter(Of::kSummedBytes, timing.activity);
-    sums.ns = &recorder_.writer().append_counter(Of::kSummedNs, timing.activity);
-    sums.count = &recorder_.writer().append_counter(Of::kSummedCount, timing.activity);
-  }
-  *sums.bytes += timing.bytes;
-  *sums.ns += timing.duration_ns;
-  ++*sums.count;
-  return true;
+  batch_.add(timing);
 }
 
 recording::Id Activities::id_of(Activity activity) {
@@ -144,6 +120,7 @@ recording::Id Activities::id_of(Activity activity) {
   };
   auto known = find();
   if (known == ids_.end() && ids_.size() >= tracer::kMaxShapes) {
+    recorder_.note_bound(recording::Bound::Of::kShapes);
     activity.grid = activity.block = {};
     activity.dynamic_shared_bytes = 0;
     known = find();

@@ -35,14 +35,6 @@ class Activities {
   [[nodiscard]] bool has_timed_a_kernel() const { return has_timed_a_kernel_; }
 
  private:
-  struct Sums {
-    uint32_t timings = 0;
-    std::atomic<uint64_t>* count = nullptr;
-    std::atomic<uint64_t>* ns = nullptr;
-    std::atomic<uint64_t>* bytes = nullptr;
-  };
-
-  bool add_to_sums(const recording::Timing& timing);
   void add(const CUpti_Activity& record);
   void add_migration(const CUpti_ActivityUnifiedMemoryCounter2& record);
   template <class Record>
@@ -57,8 +49,6 @@ class Activities {
   recording::TimingsBuilder batch_;
   StaleStarts stale_starts_;
   uint64_t dropped_ = 0;
-  std::vector<Sums> sums_;  // By activity, from 0.
-  bool is_summing_ = false;
   std::atomic<bool> has_timed_a_kernel_{false};
 };
 

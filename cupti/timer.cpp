@@ -128,6 +128,20 @@ void Timer::count_managed_memory() {
   counts_managed_ = true;
 }
 
+// CUPTI 13.0 never frees the host's copy of a context's buffers, which are three of 3.2 MB to begin with. One
+// of a twentieth of that leaves little behind, and more of them hold as many launches in flight.
+void Timer::use_small_buffers() const {
+  constexpr auto kSettings = std::to_array<std::pair<CUpti_ActivityAttribute, size_t>>({
+      {CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT, 5000},
+      {CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE, 160'000},
+      {CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_PRE_ALLOCATE_VALUE, 1},
+  });
+  for (auto [attribute, value] : kSettings) {
+    size_t bytes = sizeof value;
+    if (library_.set_attribute(attribute, &bytes, &value) != CUPTI_SUCCESS) return;
+  }
+}
+
 // So that the driver calls that CUPTI makes are not taken for the program's.
 template <class Work>
 void Timer::as_our_own(Work work) {

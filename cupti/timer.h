@@ -22,6 +22,9 @@ class Timer {
   void start();
   void count_managed_memory();
 
+  // For the contexts that are made from now on.
+  void use_small_buffers() const;
+
   // Ends the thread and collects what CUPTI still holds.
   void stop(bool disable);
 

@@ -82,6 +82,11 @@ void start_timing(Session& session) {
   for (int waited = 0; !settled && waited < kMaxWaitMilliseconds; ++waited) usleep(1000);
 }
 
+void expect_more_contexts() {
+  static constinit std::atomic<bool> is_expected{false};
+  if (running && !is_expected.exchange(true)) timer.load()->use_small_buffers();
+}
+
 void stop_timing() {
   if (running.exchange(false)) timer.load()->stop(false);
 }

@@ -11,6 +11,9 @@ namespace gmt::cupti {
 // After the driver is initialised. Only the first call does anything. Records whether there is timing.
 void start_timing(tracer::Session& session);
 
+// After the program has destroyed a context, as it may do many times.
+void expect_more_contexts();
+
 // Collects what CUPTI still holds and ends our thread. For the exit.
 void stop_timing();
 

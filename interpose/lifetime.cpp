@@ -22,9 +22,7 @@ constinit std::atomic<pid_t> handlers_owner{0};
 
 void begin_exit() {
   if (handlers_owner != getpid()) return;
-  // With a call in flight, exit was called from a signal handler, and this thread may hold the driver's
-  // locks.
-  if (tracer::CallScope::current() != nullptr) return Session::end();
+  if (Session::is_exit_unsafe()) return Session::end();
   Session* session = Session::active();
   // The timer outlives a session that has failed, and must not be inside CUPTI while the driver shuts down.
   if (session == nullptr) return cupti::stop_timing();

@@ -25,6 +25,18 @@ concept HasFields = requires(T value) { value.fields(); };
 template <class T>
 concept Scalar = std::is_integral_v<T> || std::is_enum_v<T>;
 
+inline constexpr size_t kMaxNumberBytes = 10;
+
+// Returns the end of what it wrote.
+template <Scalar T>
+char* put_number(char* to, T value) {
+  auto bits = static_cast<uint64_t>(value);
+  if constexpr (std::is_signed_v<T>) bits = (bits << 1U) ^ (value < 0 ? ~uint64_t{0} : 0);
+  for (; bits >= 0x80; bits >>= 7U) *to++ = static_cast<char>(bits | 0x80U);
+  *to++ = static_cast<char>(bits);
+  return to;
+}
+
 class Encoder {
  public:
   explicit Encoder(std::string& out) : out_{out} {}
@@ -36,17 +48,10 @@ class Encoder {
   }
 
  private:
-  static constexpr size_t kMaxNumberBytes = 10;
-
   template <Scalar T>
   void write(T value) {
-    auto bits = static_cast<uint64_t>(value);
-    if constexpr (std::is_signed_v<T>) bits = (bits << 1U) ^ (value < 0 ? ~uint64_t{0} : 0);
     if (used_bytes_ + kMaxNumberBytes > pending_.size()) flush();
-    char* end = pending_.data() + used_bytes_;
-    for (; bits >= 0x80; bits >>= 7U) *end++ = static_cast<char>(bits | 0x80U);
-    *end++ = static_cast<char>(bits);
-    used_bytes_ = static_cast<size_t>(end - pending_.data());
+    used_bytes_ = static_cast<size_t>(put_number(pending_.data() + used_bytes_, value) - pending_.data());
   }
   void write(const std::string& text) {
     put(text.size());
@@ -98,6 +103,22 @@ class Decoder {
   explicit Decoder(std::string_view bytes) : rest_{bytes} {}
 
   [[nodiscard]] bool done() const { return rest_.empty(); }
+  [[nodiscard]] std::string_view rest() const { return rest_; }
+
+  template <Scalar T = uint64_t>
+  T number() {
+    T value{};
+    get(value);
+    return value;
+  }
+
+  // A text, without a copy.
+  std::string_view view() {
+    const size_t size = length();
+    const std::string_view text = rest_.substr(0, size);
+    rest_.remove_prefix(size);
+    return text;
+  }
 
   template <Scalar T>
   void get(T& value) {
@@ -105,11 +126,8 @@ class Decoder {
     if constexpr (std::is_signed_v<T>) bits = (bits >> 1U) ^ (0 - (bits & 1U));
     value = static_cast<T>(bits);
   }
-  void get(std::string& text) {
-    const size_t size = length();
-    text.assign(rest_.substr(0, size));
-    rest_.remove_prefix(size);
-  }
+  void get(std::string& text) { text = view(); }
+
   template <class T>
   void get(std::optional<T>& value) {
     value.reset();

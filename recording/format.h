@@ -1,4 +1,5 @@
-// The framing of a recording. docs/recording-format.md describes it for people who write their own reader.
+// What all formats of a recording share. docs/recording-format.md describes it for people who write their own
+// reader.
 #pragma once
 
 #include <array>
@@ -12,11 +13,9 @@ inline constexpr std::array<char, 12> kMagic{'\x89', 'G',  'P',  'U',    'M',  '
 
 // Raised only when an older reader would misread a file. New record types and new trailing fields are not
 // such a change: a reader skips them.
-inline constexpr uint32_t kFormatVersion = 1;
+inline constexpr uint32_t kFormatVersion = 2;
 
 inline constexpr size_t kFileHeaderBytes = kMagic.size() + sizeof(kFormatVersion);
-inline constexpr size_t kTagBytes = sizeof(uint32_t);
-inline constexpr size_t kAlignmentBytes = 8;
 inline constexpr size_t kMaxPayloadBytes = size_t{1} << 20;
 
 // The numbers are part of the format: append, never reuse.
@@ -48,17 +47,8 @@ enum class Type : uint8_t {
   kThreads = 25,
   kDemand = 26,
   kRangeEdge = 27,
+  kBound = 28,
+  kStacksForgotten = 29,
 };
-
-// A record starts with its tag, which the writer stores last: a zero tag is where the data ends.
-constexpr uint32_t make_tag(Type type, size_t payload_bytes) {
-  return static_cast<uint32_t>(payload_bytes << 8U) | static_cast<uint8_t>(type);
-}
-constexpr Type tag_type(uint32_t tag) { return static_cast<Type>(tag & 0xFFU); }
-constexpr size_t tag_payload_bytes(uint32_t tag) { return tag >> 8U; }
-
-constexpr size_t record_bytes(size_t payload_bytes) {
-  return (kTagBytes + payload_bytes + kAlignmentBytes - 1) / kAlignmentBytes * kAlignmentBytes;
-}
 
 }  // namespace gmt::recording

@@ -1,53 +1,52 @@
-// Reads a recording from start to end in constant memory, also while it grows or after its writer was killed.
+// Reads a recording of any format, also while it grows or after its writer was killed.
 #pragma once
 
-#include <cstdint>
 #include <istream>
-#include <optional>
-#include <stdexcept>
-#include <string>
-#include <string_view>
-#include <variant>
+#include <memory>
 
-#include "recording/records.h"
+#include "recording/any_record.h"
 
 namespace gmt::recording {
 
-// Every record that this reader knows.
-using Record = std::variant<Process, Driver, Text, Module, Stack, Device, Shape, Counter, Block, BlockFree,
-                            Call, Failure, Activity, Timings, TimingState, Witness, Polling, Exiting, End,
-                            Stopped, RangeRun, Migration, Reclaim, Threads, Demand, RangeEdge>;
-
-// The file is no recording that this version can read. The message does not name the file.
-struct FormatError : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
+class Format2Records;
+class Source;
 
 class Reader {
  public:
   // Throws FormatError.
   explicit Reader(std::istream& in);
+  ~Reader();
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
 
-  // Nothing at the end of the data, and then damage() says if that was not a clean end.
-  std::optional<Record> next();
+  [[nodiscard]] uint32_t format() const { return format_; }
+  [[nodiscard]] const Process& process() const { return records_->process(); }
 
-  [[nodiscard]] const std::optional<std::string>& damage() const { return damage_; }
+  // These three are as Records has them.
+  std::optional<Record> next() { return records_->next(); }
+  void reject(std::string_view why) { records_->reject(why); }
+  [[nodiscard]] const std::optional<std::string>& damage() const { return records_->damage(); }
 
-  // Ends the reading, for a caller that finds the last record to make no sense.
-  void reject(std::string_view why);
+  // Has next() go on with what has been written since, and give the counters again. False for format 1, which
+  // must be read from its start.
+  bool resume();
+
+  struct Sizes {
+    uint64_t file_bytes = 0;
+    uint64_t cap_bytes = 0;
+
+    // What a process's files may take together.
+    [[nodiscard]] uint64_t allowed_bytes() const { return cap_bytes + cap_bytes / 4; }
+  };
+
+  // Nothing for format 1, whose cap was no limit.
+  std::optional<Sizes> sizes();
 
  private:
-  size_t read(void* to, size_t bytes);
-
-  std::istream& in_;
-  std::string payload_;
-  uint64_t offset_ = 0;
-  uint64_t record_offset_ = 0;
-  std::optional<std::string> damage_;
-  bool closed_ = false;
+  uint32_t format_ = 0;
+  std::unique_ptr<Source> source_;
+  std::unique_ptr<Records> records_;
+  Format2Records* resumable_ = nullptr;
 };
-
-// The first record, which says whose recording it is. Throws FormatError.
-Process read_process(Reader& reader);
 
 }  // namespace gmt::recording

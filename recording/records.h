@@ -140,7 +140,7 @@ struct Counter {
   enum class Of : uint8_t {
     kShape = 1,
     kFailure = 2,
-    kSummedCount = 3,  // These three are of an activity, past the size cap.
+    kSummedCount = 3,  // In format 1, these three are of an activity past the size cap.
     kSummedNs = 4,
     kSummedBytes = 5,
     kWholeGraphKernels = 6,  // Launches inside graphs that are timed whole. It has no id.
@@ -207,9 +207,9 @@ enum class Resource : uint8_t {
 // A driver call that changed memory, made or destroyed something, failed, or was a kernel's first launch.
 struct Call {
   static constexpr Type kType = Type::kCall;
-  uint64_t id = 0;
-  Id api = 0;    // None for a request made outside any call.
-  Id error = 0;  // The name of `result`, if it is not success.
+  uint64_t id = 0;  // What its blocks name it by; zero if it has none.
+  Id api = 0;       // None for a request made outside any call.
+  Id error = 0;     // The name of `result`, if it is not success.
   uint32_t result = 0;
   uint32_t thread = 0;
   uint64_t start_ns = 0;
@@ -330,7 +330,7 @@ struct TimingState {
     kDropped = 5,          // CUPTI lost `count` records, or gave them no valid times.
     kCountingManaged = 6,  // Unified-memory counters are on; or if there is a `detail`, it says why not.
     kSampled = 7,          // Follows kOn: only windows are timed.
-    kSummed = 8,           // The file is at its size cap, and further times go into counters.
+    kSummed = 8,           // In format 1: the file is at its size cap, and further times go into counters.
   };
   State state = State::kOn;
   uint64_t time_ns = 0;
@@ -353,6 +353,31 @@ struct Polling {
   uint32_t device = 0;
   std::string reason;
   GMT_FIELDS(device, reason)
+};
+
+// A table is full, so what comes later is merged or has no name.
+struct Bound {
+  static constexpr Type kType = Type::kBound;
+  enum class Of : uint8_t {
+    kShapes = 1,
+    kNames = 2,
+    kRangeLabels = 3,    // The ids in all new ones are folded.
+    kRangePatterns = 4,  // New ranges have no name.
+    kRangeDepth = 5,
+    kFailureKinds = 6,  // This and those below are a tally's own.
+    kKernelRanges = 7,
+    kIdlePlaces = 8,
+    kManagedAllocations = 9,
+    kUnfinished = 10,
+  };
+  Of of = Of::kShapes;
+  GMT_FIELDS(of)
+};
+
+// The tracer names no earlier stack again. One that it sees again gets a new record.
+struct StacksForgotten {
+  static constexpr Type kType = Type::kStacksForgotten;
+  GMT_FIELDS()
 };
 
 // The program has begun to exit: what it holds now is what it held at the end.

@@ -1,95 +1,101 @@
 #include "recording/writer.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cstring>
 #include <system_error>
-#include <utility>
-
-#include "base/descriptor.h"
 
 namespace gmt::recording {
 namespace {
 
-// Windows start small because a killed process leaves its last one untrimmed.
-constexpr size_t kFirstWindowBytes = size_t{64} << 10U;
-constexpr size_t kMaxWindowBytes = size_t{1} << 20U;
 constexpr size_t kMaxReasonBytes = 400;
-constexpr size_t kLastRecordBytes = record_bytes(kMaxReasonBytes + 2);
+constexpr uint64_t kFirstBytes = uint64_t{64} << 10U;
 
-[[noreturn]] void fail(int error, const std::string& path) {
-  throw std::system_error{error, std::generic_category(), "cannot write " + path};
+Head head_for(size_t process_bytes, uint64_t max_size_bytes) {
+  constexpr uint64_t kSmallCapBytes = uint64_t{8} << 20U;
+  const uint32_t chunk_bytes = max_size_bytes < kSmallCapBytes ? kMinChunkBytes : kMaxChunkBytes;
+  // An idle lane keeps its chunk, so all of them together may keep only a small part of the file.
+  const auto lanes =
+      static_cast<uint32_t>(std::clamp<uint64_t>(max_size_bytes / chunk_bytes / 16, 2, kMaxLanes));
+  const Head head{.chunk_bytes = chunk_bytes,
+                  .lanes = lanes,
+                  .process_bytes = process_bytes,
+                  .max_size_bytes = max_size_bytes};
+  if (process_offset(head) + process_bytes > MappedFile::kFirstMappingBytes)
+    throw std::system_error{EMSGSIZE, std::generic_category(), "cannot record the command and its settings"};
+  return head;
 }
 
-// Growing past the limit would raise SIGXFSZ in the host.
-bool within_size_limit(uint64_t bytes) {
-  rlimit limit{};
-  return getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY || bytes <= limit.rlim_cur;
-}
-
-char* map_window(int fd, uint64_t offset, size_t bytes, const std::string& path) {
-  if (!within_size_limit(offset + bytes)) fail(EFBIG, path);
-  int error = EINTR;
-  while (error == EINTR) error = posix_fallocate(fd, static_cast<off_t>(offset), static_cast<off_t>(bytes));
-  if (error != 0) fail(error, path);
-  void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, static_cast<off_t>(offset));
-  if (data == MAP_FAILED && errno == ENODEV) fail(ENOTSUP, path + " through a mapping");
-  if (data == MAP_FAILED) fail(errno, path);
-  return static_cast<char*>(data);
-}
-
-void publish(char* record, uint32_t tag) {
-  std::atomic_ref{*reinterpret_cast<uint32_t*>(record)}.store(tag, std::memory_order_release);
+uint64_t first_size_bytes(const Head& head) {
+  const uint64_t head_bytes = process_offset(head) + head.process_bytes;
+  const uint64_t chunks = std::max(head_bytes / head.chunk_bytes + 2,
+                                   std::min(kFirstBytes, head.max_size_bytes) / head.chunk_bytes);
+  return chunks * head.chunk_bytes;
 }
 
 }  // namespace
 
-Writer::Writer(std::string path) : path_{std::move(path)} {
-  const Descriptor file{open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)};
-  struct stat status{};
-  if (!file || fstat(file.get(), &status) != 0) fail(errno, path_);
-  device_ = status.st_dev;
-  inode_ = status.st_ino;
-  try {
-    window_ = {map_window(file.get(), 0, kFirstWindowBytes, path_), kFirstWindowBytes};
-  } catch (const std::system_error&) {
-    unlink(path_.c_str());
-    throw;
-  }
-  std::memcpy(window_.data, kMagic.data(), kMagic.size());
-  std::memcpy(window_.data + kMagic.size(), &kFormatVersion, sizeof kFormatVersion);
-  used_bytes_ = kFileHeaderBytes;
+Writer::Writer(std::string path, const Process& process, uint64_t max_size_bytes,
+               std::function<void()> on_half_full)
+    : Writer{std::move(path), encode(process), max_size_bytes, std::move(on_half_full)} {}
+
+Writer::Writer(std::string path, const std::string& process, uint64_t max_size_bytes,
+               std::function<void()> on_half_full)
+    : first_head_{head_for(process.size(), max_size_bytes)},
+      file_{std::move(path), first_size_bytes(first_head_)},
+      pool_{file_, first_head_, std::move(on_half_full)} {
+  const BusErrorsTaken taken;
+  std::ranges::copy(process, file_.at(process_offset(first_head_)));
+  head() = first_head_;
+  shared_lane_ = &add_lane();
 }
 
-Writer::~Writer() {
-  for (const Window& window : counter_windows_) munmap(window.data, window.bytes);
-  munmap(window_.data, window_.bytes);
+LaneWriter& Writer::add_lane() {
+  const auto lane = static_cast<uint32_t>(lanes_.size());
+  return lanes_.emplace_back(pool_, lane, reinterpret_cast<LaneHead*>(file_.at(sizeof(Head)))[lane], clock_);
+}
+
+LaneWriter* Writer::open_lane() {
+  const std::lock_guard lock{tables_mutex_};
+  return lanes_.size() < first_head_.lanes ? &add_lane() : nullptr;
 }
 
 void Writer::store(Type type, std::string_view payload) {
+  if (payload.size() > kMaxPayloadBytes)
+    throw std::system_error{EMSGSIZE, std::generic_category(), "cannot write " + path()};
+  const BusErrorsTaken taken;
   const std::lock_guard lock{mutex_};
-  if (closed_) return;
-  make_room(payload.size());
-  put(type, payload);
+  if (!pool_.is_closed()) shared_lane_->add(type, payload);
 }
 
-std::atomic<uint64_t>& Writer::append_counter(Counter::Of of, Id id) {
-  std::array<char, sizeof(uint32_t) + sizeof(uint64_t)> payload{};
-  const uint32_t subject = id << 8U | static_cast<uint8_t>(of);
-  std::memcpy(payload.data(), &subject, sizeof subject);
+LiveCounter Writer::append_counter(Counter::Of of, Id id) {
+  const BusErrorsTaken taken;
+  const std::lock_guard lock{tables_mutex_};
+  const bool is_first = counters_.chunk() == 0;
+  if (pool_.is_closed() || (counters_.room_bytes() < sizeof(CounterSlot) && !counters_.extend()))
+    return LiveCounter{unrecorded_counter_};
+  if (is_first) publish(head().counters, counters_.chunk());
+  auto* slot = new (counters_.end()) CounterSlot{pair_of(id, static_cast<uint8_t>(of)), 0};
+  counters_.commit(counters_.end() + sizeof *slot);
+  return LiveCounter{slot->value};
+}
 
-  const std::lock_guard lock{mutex_};
-  if (closed_) return unrecorded_counter_;
-  make_room(payload.size());
-  window_.has_counters = true;
-  char* record = put(Type::kCounter, {payload.data(), payload.size()});
-  return *reinterpret_cast<std::atomic<uint64_t>*>(record + kTagBytes + sizeof subject);
+void Writer::write_checkpoint(std::string_view bytes, std::span<const uint32_t> passed) {
+  const BusErrorsTaken taken;
+  Chain chain{pool_, ChunkPool::Use::kCheckpoint, checkpoint_serial(++checkpoints_)};
+  std::vector<uint32_t> chunks;
+  while (!bytes.empty()) {
+    if (!chain.extend()) return;
+    chunks.push_back(chain.chunk());
+    const std::string_view part = bytes.substr(0, chain.room_bytes());
+    chain.commit(std::ranges::copy(part, chain.end()).out);
+    bytes.remove_prefix(part.size());
+  }
+  publish(head().checkpoint, pair_of(checkpoints_, chunks.at(0)));
+  pool_.replace_checkpoint(std::move(chunks), passed);
+}
+
+void Writer::close(const End& end) {
+  if (close(Type::kEnd, encode(end))) file_.check_whole();
 }
 
 void Writer::close(Stopped stopped) {
@@ -97,59 +103,16 @@ void Writer::close(Stopped stopped) {
   close(Type::kStopped, encode(stopped));
 }
 
-void Writer::close(Type type, std::string_view payload) {
+bool Writer::close(Type type, std::string_view payload) {
+  // First, since a thread that waits for room may hold the lock.
+  pool_.close();
+  const BusErrorsTaken taken;
   const std::lock_guard lock{mutex_};
-  if (std::exchange(closed_, true)) return;
-  put(type, payload);
-  // An untrimmed file is as readable as a trimmed one, so a failure here loses nothing.
-  const Descriptor file{reopen()};
-  if (file) std::ignore = ftruncate(file.get(), static_cast<off_t>(size_bytes()));
-}
-
-void Writer::make_room(size_t payload_bytes) {
-  if (payload_bytes > kMaxPayloadBytes) fail(EMSGSIZE, path_);
-  const size_t needed_bytes = record_bytes(payload_bytes) + kLastRecordBytes;
-  if (used_bytes_ + needed_bytes <= window_.bytes) return;
-
-  size_t bytes = std::min(2 * window_.bytes, kMaxWindowBytes);
-  while (bytes < needed_bytes) bytes *= 2;
-  const Descriptor file{reopen()};
-  if (!file) fail(errno, path_);
-  char* data = map_window(file.get(), window_offset_ + window_.bytes, bytes, path_);
-
-  publish(window_.data + used_bytes_, make_tag(Type::kPadding, window_.bytes - used_bytes_ - kTagBytes));
-  retire_window();
-  window_offset_ += window_.bytes;
-  window_ = {data, bytes};
-  used_bytes_ = 0;
-}
-
-char* Writer::put(Type type, std::string_view payload) {
-  char* record = window_.data + used_bytes_;
-  std::memcpy(record + kTagBytes, payload.data(), payload.size());
-  publish(record, make_tag(type, payload.size()));
-  used_bytes_ += record_bytes(payload.size());
-  size_bytes_.store(window_offset_ + used_bytes_, std::memory_order_relaxed);
-  return record;
-}
-
-int Writer::reopen() const {
-  Descriptor file{open(path_.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK)};
-  struct stat status{};
-  if (!file || fstat(file.get(), &status) != 0) return -1;
-  if (status.st_dev == device_ && status.st_ino == inode_) return file.release();
-  errno = ESTALE;
-  return -1;
-}
-
-// A window with counters must stay mapped, but only the pages that they are on need to stay resident.
-void Writer::retire_window() {
-  if (window_.has_counters) {
-    counter_windows_.push_back(window_);
-    madvise(window_.data, window_.bytes, MADV_DONTNEED);
-  } else {
-    munmap(window_.data, window_.bytes);
-  }
+  if (std::exchange(has_last_record_, true)) return false;
+  shared_lane_->add_last(type, payload);
+  publish(head().is_closed, 1);
+  pool_.trim();
+  return true;
 }
 
 }  // namespace gmt::recording

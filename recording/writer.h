@@ -1,70 +1,102 @@
-// Appends records to a mapped file, so that each one survives a kill as soon as it is stored.
-//
-// No descriptor stays open: a program may close or reuse any of them. The file is reopened by name to grow.
-// Its blocks are reserved before they are mapped, since a full disk would otherwise be a SIGBUS in the host.
+// Writes a recording of the current format. layout.h says how it is laid out.
 #pragma once
 
-#include <sys/types.h>
-
-#include <atomic>
-#include <cstdint>
+#include <deque>
 #include <mutex>
-#include <string>
-#include <string_view>
 
-#include "recording/records.h"
+#include "base/bus_errors.h"
+#include "recording/lane_writer.h"
 
 namespace gmt::recording {
 
-// Thread-safe. Throws std::system_error when the file cannot be made or cannot grow.
+// A number in the file, which is therefore right after a kill. Valid for as long as its writer lives.
+class LiveCounter {
+ public:
+  LiveCounter() = default;
+  explicit LiveCounter(uint64_t& value) : value_{&value} {}
+
+  explicit operator bool() const { return value_ != nullptr; }
+
+  // Returns what it was before.
+  uint64_t add(uint64_t amount) const {  // NOLINT(modernize-use-nodiscard): most callers only count.
+    const BusErrorsTaken taken;
+    return std::atomic_ref{*value_}.fetch_add(amount, std::memory_order_relaxed);
+  }
+
+ private:
+  uint64_t* value_ = nullptr;
+};
+
+// Thread-safe. Throws std::runtime_error when the file cannot be made or cannot grow, or was truncated;
+// close() still works then. At the size cap an append waits for a checkpoint, so `on_half_full` must start a
+// thread that makes them.
 class Writer {
  public:
-  // Never replaces a file: that is EEXIST.
-  explicit Writer(std::string path);
-  ~Writer();
-  Writer(const Writer&) = delete;
-  Writer& operator=(const Writer&) = delete;
+  // Never replaces a file: that is a std::system_error with EEXIST.
+  Writer(std::string path, const Process& process, uint64_t max_size_bytes,
+         std::function<void()> on_half_full);
 
+  // Goes into the lane that all threads share, under its lock.
   template <HasFields Record>
   void append(const Record& record) {
     store(Record::kType, encode(record));
   }
 
-  // The counter starts at zero and stays valid for as long as the writer lives.
-  std::atomic<uint64_t>& append_counter(Counter::Of of, Id id);
+  // A lane for one thread at a time; null once there are as many as the size cap has room for.
+  LaneWriter* open_lane();
+
+  // For what a LaneWriter takes. Without a lane of its own, a thread uses the shared one.
+  template <class Event>
+  void append(LaneWriter* lane, const Event& event) {
+    const BusErrorsTaken taken;
+    if (lane != nullptr) return lane->add(event);
+    const std::lock_guard lock{mutex_};
+    if (!pool_.is_closed()) shared_lane_->add(event);
+  }
+
+  // It starts at zero.
+  LiveCounter append_counter(Counter::Of of, Id id);
+
+  // Puts `bytes` in force as the checkpoint, and frees the lanes' chunks that it has `passed`. For one
+  // thread.
+  void write_checkpoint(std::string_view bytes, std::span<const uint32_t> passed);
 
   // Each writes the last record, for which there is always room, and trims the file. Later ones are ignored.
-  void close(const End& end) { close(Type::kEnd, encode(end)); }
+  // The first throws if the file was truncated.
+  void close(const End& end);
   void close(Stopped stopped);
 
-  [[nodiscard]] const std::string& path() const { return path_; }
-  [[nodiscard]] uint64_t size_bytes() const { return size_bytes_.load(std::memory_order_relaxed); }
+  void check_whole() const { file_.check_whole(); }
+
+  [[nodiscard]] const std::string& path() const { return file_.path(); }
+  [[nodiscard]] const Clock& clock() const { return clock_; }
+  ChunkPool& pool() { return pool_; }
+  Source& source() { return file_; }
 
  private:
-  struct Window {
-    char* data = nullptr;
-    size_t bytes = 0;
-    bool has_counters = false;
-  };
+  Writer(std::string path, const std::string& process, uint64_t max_size_bytes,
+         std::function<void()> on_half_full);
 
   void store(Type type, std::string_view payload);
-  void close(Type type, std::string_view payload);
-  void make_room(size_t payload_bytes);
-  char* put(Type type, std::string_view payload);
-  [[nodiscard]] int reopen() const;
-  void retire_window();
+  bool close(Type type, std::string_view payload);
+  Head& head() { return *reinterpret_cast<Head*>(file_.at(0)); }
+  LaneWriter& add_lane();
 
-  std::string path_;
-  dev_t device_ = 0;
-  ino_t inode_ = 0;
+  const Clock clock_;
+  const Head first_head_;
+  MappedFile file_;
+  ChunkPool pool_;
+
   std::mutex mutex_;
-  Window window_;
-  uint64_t window_offset_ = 0;
-  size_t used_bytes_ = 0;
-  std::vector<Window> counter_windows_;
-  std::atomic<uint64_t> size_bytes_{0};
-  std::atomic<uint64_t> unrecorded_counter_{0};
-  bool closed_ = false;
+  LaneWriter* shared_lane_ = nullptr;
+  bool has_last_record_ = false;
+
+  std::mutex tables_mutex_;
+  std::deque<LaneWriter> lanes_;
+  Chain counters_{pool_, ChunkPool::Use::kCounters, kCountersSerial};
+  uint64_t unrecorded_counter_ = 0;
+
+  uint32_t checkpoints_ = 0;
 };
 
 }  // namespace gmt::recording

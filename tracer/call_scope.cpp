@@ -1,5 +1,7 @@
 #include "tracer/call_scope.h"
 
+#include <utility>
+
 #include "tracer/session.h"
 
 namespace gmt::tracer {
@@ -11,6 +13,20 @@ using recording::Resource;
 bool made_context(const recording::Call& call) {
   return call.action == Action::kAcquire && call.resource == Resource::kContext &&
          call.result == CUDA_SUCCESS;
+}
+
+// What programs do by the million.
+bool is_plain_kind(Action action, Resource resource) {
+  if (action == Action::kAcquire || action == Action::kRelease)
+    return resource != Resource::kContext && resource != Resource::kModule && resource != Resource::kGraph;
+  return action == Action::kRetain || action == Action::kMap || action == Action::kUnmap ||
+         action == Action::kPrefetch;
+}
+
+// Pool allocations and prefetches are the most frequent of all, so only those that change what is held pay
+// for a stack.
+bool is_frequent(const recording::Call& call) {
+  return call.resource == Resource::kPoolMemory || call.action == Action::kPrefetch;
 }
 
 // A primary context is not current when it is made, and limits can be read only from the current one.
@@ -33,7 +49,7 @@ class PushedContext {
 }  // namespace
 
 recording::Call& CallScope::details() {
-  if (!call_) call_ = {.id = session_.next_call_id(), .start_ns = session_.recorder.now_ns()};
+  if (!call_) call_ = {.start_ns = session_.recorder.now_ns()};
   return *call_;
 }
 
@@ -44,12 +60,27 @@ void CallScope::watch() {
 }
 
 recording::Call& CallScope::describe(Action action, Resource resource) {
+  is_plain_ = !call_ && is_plain_kind(action, resource) && !session_.devices.any_polled();
+  if (is_plain_ && action != Action::kRelease) call_.emplace();
   watch();
   described_ = true;
   recording::Call& call = details();
   call.action = action;
   call.resource = resource;
   return call;
+}
+
+void CallScope::start_clock() {
+  if (call_ && call_->start_ns == 0) call_->start_ns = session_.recorder.now_ns();
+}
+
+// Returns the id that the request names its call by.
+uint64_t CallScope::note_request() {
+  made_requests_ = true;
+  is_plain_ = false;
+  recording::Call& call = details();
+  if (call.id == 0) call.id = session_.next_call_id();
+  return call.id;
 }
 
 uint64_t CallScope::elapsed_ns(const recording::Call& call) const {
@@ -64,19 +95,17 @@ bool CallScope::allocates_device_memory() const {
 }
 
 void CallScope::block_requested(recording::Block block) {
-  made_requests_ = true;
+  block.call = note_request();
   if (block.status == 0) {
     granted_bytes_ += block.bytes;
     session_.devices.block_granted(block.bytes);
   }
-  block.call = details().id;
   block.time_ns = session_.recorder.now_ns();
   session_.recorder.append(block);
 }
 
 void CallScope::block_freed(uint64_t handle) {
-  made_requests_ = true;
-  session_.recorder.append(recording::BlockFree{details().id, handle, session_.recorder.now_ns()});
+  session_.recorder.append(recording::BlockFree{note_request(), handle, session_.recorder.now_ns()});
 }
 
 std::optional<uint64_t> CallScope::poll() const {
@@ -85,8 +114,35 @@ std::optional<uint64_t> CallScope::poll() const {
   return device && session_.devices.is_polled(*device) ? session_.driver.free_bytes() : std::nullopt;
 }
 
+// False if there is more to say about it after all.
+inline bool CallScope::record_plain(const recording::Call& call) {
+  Recorder::OfThread& own = session_.recorder.of_thread();
+  recording::PlainCall plain{.form = {own.text(api_), call.action, call.resource},
+                             .handle = call.handle,
+                             .thread = session_.recorder.thread_id(),
+                             .start_ns = call.start_ns};
+  plain.range = session_.ranges.current();
+  if (call.action != Action::kRelease) {
+    if (Devices::must_make_requests(call)) return false;
+    CUcontext context = session_.driver.current_context();
+    const std::optional<uint32_t> device =
+        call.device ? call.device : session_.devices.of_current(context, session_.launches.generation());
+    if (call.device) session_.devices.introduce(*call.device);
+    plain.form.device_from_1 = device ? *device + 1 : 0;
+    plain.form.context = reinterpret_cast<uint64_t>(context);
+    plain.form.detail = call.detail;
+    plain.bytes = call.bytes;
+    plain.thread_launches = Launches::thread_launches();
+    if (!is_frequent(call)) plain.stack = session_.stacks.capture();
+  }
+  own.append(plain);
+  return true;
+}
+
 void CallScope::record(CUresult result) {
   recording::Call& call = details();
+  if (std::exchange(is_plain_, false) && result == CUDA_SUCCESS && record_plain(call)) return;
+  start_clock();
   stop_clock();
   call.result = result;
   if (call.free_before_bytes) call.free_after_bytes = poll();
@@ -102,11 +158,10 @@ void CallScope::record(CUresult result) {
   call.thread = session_.recorder.thread_id();
   call.range = session_.ranges.current();
   call.thread_launches = Launches::thread_launches();
-  // Pool allocations and prefetches come by the million, so only those that change what is held pay for a
-  // stack. No report says where something was released.
-  const bool is_frequent = call.resource == Resource::kPoolMemory || call.action == Action::kPrefetch;
+  // No report says where something was released.
   const bool only_releases = call.action == Action::kRelease && granted_bytes_ == 0;
-  if (failed || (!only_releases && (changed_memory || !is_frequent))) call.stack = session_.stacks.capture();
+  if (failed || (!only_releases && (changed_memory || !is_frequent(call))))
+    call.stack = session_.stacks.capture();
 
   const PushedContext pushed{session_.driver,
                              made_context(call) ? reinterpret_cast<CUcontext>(call.handle) : nullptr};

@@ -38,8 +38,11 @@ class CallScope {
 
   // Before the tracer's own work, which is not the call's.
   void stop_clock() {
-    if (call_ && call_->duration_ns == 0) call_->duration_ns = elapsed_ns(*call_);
+    if (call_ && !is_plain_ && call_->duration_ns == 0) call_->duration_ns = elapsed_ns(*call_);
   }
+
+  // At any request to the kernel driver. An allocation has no start until then, since most make none.
+  void start_clock();
 
   [[nodiscard]] bool made_requests() const { return made_requests_; }
 
@@ -55,6 +58,8 @@ class CallScope {
 
  private:
   void record(CUresult result);
+  bool record_plain(const recording::Call& call);
+  uint64_t note_request();
   [[nodiscard]] uint64_t elapsed_ns(const recording::Call& call) const;
   void read_context(recording::Call& call);
   [[nodiscard]] std::optional<uint64_t> poll() const;
@@ -67,6 +72,7 @@ class CallScope {
   CallScope* outer_;
   bool described_ = false;
   bool made_requests_ = false;
+  bool is_plain_ = false;  // So far it can be recorded as a recording::PlainCall.
   uint64_t granted_bytes_ = 0;
   std::optional<recording::Call> call_;
 };

@@ -5,13 +5,18 @@
 
 #include <array>
 #include <climits>
+#include <thread>
 
+#include "base/roster.h"
 #include "tracer/call_scope.h"
+#include "tracer/process/blocked_signals.h"
 #include "tracer/process/first_copy.h"
+#include "tracer/process/interrupted_allocator.h"
 #include "tracer/process/loader.h"
 #include "tracer/process/log.h"
 #include "tracer/process/process_facts.h"
 #include "tracer/process/reporter.h"
+#include "tracer/process/thinner.h"
 
 namespace gmt::tracer {
 namespace {
@@ -27,6 +32,12 @@ std::filesystem::path from_start_folder(const std::filesystem::path& path) {
   return std::filesystem::absolute(start_folder[0] == '\0' ? "." / path : start_folder.data() / path);
 }
 
+void note_untraced(const char* reason) noexcept try {
+  sign_roster(parse_options(current_environment()).roster, {true, reason});
+} catch (const std::exception&) {
+  warn("out of host memory");
+}
+
 }  // namespace
 
 void Session::note_start_folder() {
@@ -36,14 +47,28 @@ void Session::note_start_folder() {
 Session::Session(const std::vector<std::string>& environment)
     : options{parse_options(environment)},
       recorder{from_start_folder(options.output), describe_process(environment, options.run),
-               options.max_size_bytes},
+               options.max_size_bytes, [this] { start_thinning(); }},
       library_{std::filesystem::weakly_canonical(from_start_folder(library_of(&start_folder)))},
       pid_{getpid()} {
+  sign_roster(options.roster, {false, recorder.writer().path()});
+  find_allocator();
   for (const std::string& problem : options.problems) warn(problem);
   if (options.report) parting_advice = new std::string{how_to_report(recorder.writer().path())};
   recorder.append(driver.describe());
   if (options.whole_graphs)
-    whole_graph_kernels = &recorder.writer().append_counter(recording::Counter::Of::kWholeGraphKernels, 0);
+    whole_graph_kernels = recorder.writer().append_counter(recording::Counter::Of::kWholeGraphKernels, 0);
+}
+
+void Session::start_thinning() {
+  const BlockedSignals blocked;
+  try {
+    std::thread{[this] {
+      pthread_setname_np(pthread_self(), "gpumemtrace-cap");
+      guard([this] { thin_until_closed(recorder.writer()); });
+    }}.detach();
+  } catch (const std::system_error& error) {
+    throw std::system_error{error.code(), "cannot start the thread that keeps the size cap"};
+  }
 }
 
 // The mapped recording is the parent's. CUDA works in the child only if the parent had not initialised it.
@@ -61,6 +86,7 @@ Session* Session::start() noexcept {
       pthread_atfork(nullptr, nullptr, leave_parents_session);
     } catch (const std::exception& error) {
       warn(std::string{error.what()} + "; the program runs untraced (GPUMEMTRACE_OUTPUT chooses the folder)");
+      note_untraced(error.what());
     }
     starting = false;
   }
@@ -71,6 +97,8 @@ Session* Session::start() noexcept {
 }
 
 void Session::stop(const char* reason) noexcept {
+  // Also after the end of tracing, since other threads may be waiting for room.
+  recorder.writer().pool().close();
   if (active_.exchange(nullptr) == nullptr) return;
   try {
     recorder.writer().close(recording::Stopped{reason});
@@ -89,22 +117,25 @@ void Session::mark_exit() {
   recorder.append(recording::Exiting{recorder.now_ns()});
 }
 
+bool Session::is_exit_unsafe() { return CallScope::current() != nullptr || may_have_interrupted_allocator(); }
+
 void Session::end() noexcept {
   Session* session = active();
   if (session == nullptr || session->pid_ != getpid()) return;
-  // A signal handler that calls exit inside a hook may have interrupted us, or malloc, with a lock held. So
-  // nothing more is recorded, not even the requests that the program's exit handlers make.
-  if (CallScope::current() != nullptr) {
+  // Not even the requests that the program's exit handlers make are recorded then.
+  if (is_exit_unsafe()) {
     active_ = nullptr;
     if (session->options.report) warn_from_signal_handler(*parting_advice);
     return;
   }
-  session->guard([&] {
-    active_ = nullptr;
+  active_ = nullptr;
+  try {
     recording::Writer& writer = session->recorder.writer();
     writer.close(recording::End{session->recorder.now_ns()});
     if (session->options.report) report_at_exit(session->library_, writer.path());
-  });
+  } catch (const std::exception& error) {
+    warn(error.what());
+  }
 }
 
 }  // namespace gmt::tracer

@@ -47,6 +47,10 @@ class Session {
   void mark_exit();
   [[nodiscard]] bool is_exiting() const { return exiting_.load(std::memory_order_relaxed); }
 
+  // Whether exit was called from a signal handler that may have interrupted us, the driver or malloc, with a
+  // lock held. Then end() must come at once, and nothing more is recorded.
+  static bool is_exit_unsafe();
+
   // Second stage, after the program's own exit handlers.
   static void end() noexcept;
 
@@ -56,7 +60,7 @@ class Session {
   const Options options;
   const Driver driver;
   Recorder recorder;
-  Stacks stacks{recorder};
+  Stacks stacks{recorder, options.max_size_bytes};
   Devices devices{recorder, driver};
   Blocks blocks;
   Failures failures{recorder};
@@ -64,11 +68,12 @@ class Session {
   Launches launches{recorder, driver, devices, ranges};
   Graphs graphs{driver, launches};
   Reclaimer reclaimer{*this};
-  std::atomic<uint64_t>* whole_graph_kernels = nullptr;  // Null unless graphs are timed whole.
+  recording::LiveCounter whole_graph_kernels;  // None unless graphs are timed whole.
 
  private:
   explicit Session(const std::vector<std::string>& environment);
   static void leave_parents_session();
+  void start_thinning();
   void stop(const char* reason) noexcept;
 
   static constinit inline std::atomic<Session*> active_{nullptr};

@@ -21,8 +21,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-reports::Report load(const ReportOptions& options, const reports::Warn& on_warning) {
-  reports::Report report = reports::load_report(options.paths, on_warning, options.rank);
+reports::Report with_jobs(reports::Report report) {
   report.jobs = reports::find_jobs(report.processes);
   return report;
 }
@@ -47,9 +46,10 @@ void watch(const ReportOptions& options) {
   const auto warn_once = [&](const std::string& message) {
     if (warned.insert(message).second) warn(message);
   };
+  const auto refresh = reports::follow_report(options.paths, warn_once, options.rank);
   for (std::string shown;;) {
     const Clock::time_point start = Clock::now();
-    const reports::Report report = load(options, warn_once);
+    const reports::Report report = with_jobs(refresh());
     const reports::Printable result = reports::printable_report(report);
     const std::string text = reports::to_terminal_text(result.document(destination.detail()));
     if (text != shown) {
@@ -59,7 +59,7 @@ void watch(const ReportOptions& options) {
       shown = text;
     }
     if (std::ranges::none_of(report.processes, &reports::ProcessReport::running)) return;
-    // Each refresh reads all again, so a long recording is refreshed less often, to leave the job its cores.
+    // A refresh that takes long is made less often, to leave the job its cores.
     std::this_thread::sleep_for(
         std::max<Clock::duration>(std::chrono::seconds{1}, 4 * (Clock::now() - start)));
   }
@@ -72,7 +72,7 @@ int report(const ReportOptions& options) {
     watch(options);
     return kFine;
   }
-  const reports::Report report = load(options, warn);
+  const reports::Report report = with_jobs(reports::load_report(options.paths, warn, options.rank));
   if (!options.destination.is_read_at_once()) warn_of_incomplete(report);
   deliver(reports::printable_report(report), options.destination);
   return kFine;

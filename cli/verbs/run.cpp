@@ -39,8 +39,10 @@ int run_once(const RunOptions& options, bool is_last) {
     // NOLINTNEXTLINE(concurrency-mt-unsafe): this program has one thread.
     warn(fmt::format("{} was ended by signal {} ({})", name, outcome.signal, strsignal(outcome.signal)));
   }
+  for (const std::string& loss : outcome.losses) warn(loss);
   if (outcome.recordings.empty()) {
-    warn(fmt::format("{} never initialised CUDA, or dropped LD_PRELOAD, so there is no recording", name));
+    if (outcome.losses.empty())
+      warn(fmt::format("{} never initialised CUDA, or dropped LD_PRELOAD, so there is no recording", name));
   } else if (options.report == "on") {
     (is_last || outcome.status != 0 ? report_at_exit : report_briefly)(outcome.recordings);
   }

@@ -42,7 +42,7 @@ int self_test() {
   call<decltype(&cuInit)>(driver, "cuInit", 0U);
   call<decltype(&cuDevicePrimaryCtxRetain)>(driver, "cuDevicePrimaryCtxRetain", &context, 0);
   call<decltype(&cuCtxSetCurrent)>(driver, "cuCtxSetCurrent", context);
-  call<decltype(&cuMemAlloc)>(driver, "cuMemAlloc_v2", &memory, 4 * reports::kMiB);
+  call<decltype(&cuMemAlloc)>(driver, "cuMemAlloc_v2", &memory, 4 * kMiB);
   call<decltype(&cuModuleLoadData)>(driver, "cuModuleLoadData", &module, kEmptyKernel);
   call<decltype(&cuModuleGetFunction)>(driver, "cuModuleGetFunction", &kernel, module, "self_test");
   call<decltype(&cuLaunchKernel)>(driver, "cuLaunchKernel", kernel, 1U, 1U, 1U, 1U, 1U, 1U, 0U, nullptr,

@@ -36,7 +36,7 @@ void ctx_create(DriverCall& call, const uint64_t* context) {
 
 void ctx_destroy(DriverCall& call, uint64_t context) {
   call.describe(Action::kReset, Resource::kContext).handle = context;
-  call.forward();
+  if (call.forward()) cupti::expect_more_contexts();
   call.session().launches.forget();
 }
 

@@ -61,8 +61,7 @@ void graph_launch(DriverCall& call, CUgraphExec exec) {
   graph_upload(call, exec);
   if (!call.forward()) return;
   const uint64_t kernels = call.session().graphs.count_launch(exec);
-  if (auto* counter = call.session().whole_graph_kernels)
-    counter->fetch_add(kernels, std::memory_order_relaxed);
+  if (const recording::LiveCounter& counter = call.session().whole_graph_kernels) counter.add(kernels);
 }
 
 void graph_exec_destroy(DriverCall& call, CUgraphExec exec) {

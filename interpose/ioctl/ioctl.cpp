@@ -7,32 +7,20 @@
 #include <cstdarg>
 
 #include "interpose/ioctl/requests.h"
+#include "interpose/libc/next_function.h"
 #include "tracer/call_scope.h"
-#include "tracer/process/loader.h"
 #include "tracer/session.h"
 
 namespace gmt::interpose {
 namespace {
 
-using Ioctl = int (*)(int, unsigned long, ...);
+constinit NextFunction<int(int, unsigned long, ...)> next_ioctl{"ioctl"};
 
-Ioctl next_ioctl() {
-  static constinit std::atomic<Ioctl> next{nullptr};
-  Ioctl found = next.load(std::memory_order_relaxed);
-  if (found == nullptr) {
-    tracer::bind_symbol(RTLD_NEXT, "ioctl", found);
-    next.store(found, std::memory_order_relaxed);
-  }
-  return found;
-}
-
-// Looking a symbol up clears dlerror and is unsafe in a signal handler, so it is done before the program
-// runs.
-[[gnu::constructor]] void find_next_ioctl() { next_ioctl(); }
+[[gnu::constructor]] void find_next_ioctl() { next_ioctl.get(); }
 
 int forward_and_read(tracer::CallScope& call, int fd, unsigned long request, void* argument) {
   call.details();  // Starts the clock of a call that had given no reason to.
-  const int result = next_ioctl()(fd, request, argument);
+  const int result = next_ioctl.get()(fd, request, argument);
   const int error = errno;
   if (result == 0) call.session().guard([&] { read_request(call, request, argument); });
   errno = error;
@@ -59,9 +47,10 @@ extern "C" [[gnu::visibility("default")]] int ioctl(int fd, unsigned long reques
   va_start(rest, request);
   void* argument = va_arg(rest, void*);
   va_end(rest);
+  if (gmt::tracer::CallScope* call = gmt::tracer::CallScope::current()) call->start_clock();
   gmt::tracer::Session* session = gmt::tracer::Session::active();
   if (session == nullptr || argument == nullptr || !gmt::interpose::is_memory_request(request)) {
-    return gmt::interpose::next_ioctl()(fd, request, argument);
+    return gmt::interpose::next_ioctl.get()(fd, request, argument);
   }
   return gmt::interpose::watch_request(*session, fd, request, argument);
 }

@@ -6,7 +6,7 @@
 namespace gmt::reports {
 
 ProcessReport analyse(std::istream& in, Symbolizer& symbolizer, Listener* listener) {
-  ProcessReport process = replay(in, symbolizer, listener);
+  ProcessReport process = Replay{in, symbolizer, listener}.report();
   add_findings(process);
   if (listener != nullptr) listener->end(process);
   return process;

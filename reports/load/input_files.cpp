@@ -106,8 +106,7 @@ std::optional<recording::Process> process_of(const fs::path& path) {
   if (std::error_code ignored; !fs::is_regular_file(path, ignored)) return std::nullopt;
   try {
     std::ifstream in{path, std::ios::binary};
-    recording::Reader reader{in};
-    return recording::read_process(reader);
+    return recording::Reader{in}.process();
   } catch (const recording::FormatError&) {
     return std::nullopt;
   }

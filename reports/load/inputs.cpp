@@ -6,6 +6,7 @@
 #include "reports/json/report_reader.h"
 #include "reports/load/analyse.h"
 #include "reports/load/collector.h"
+#include "reports/load/followed_files.h"
 #include "reports/load/input_files.h"
 #include "reports/model/audit.h"
 #include "reports/model/report.h"
@@ -27,6 +28,8 @@ enum class Source : uint8_t { kOtherJson, kRecording, kCurrentJson };
 class AnalysisReader final : public FileReader<ProcessReport> {
  public:
   using Copy = ProcessCopy<ProcessReport>;
+
+  explicit AnalysisReader(bool follows) : follows_{follows} {}
 
   [[nodiscard]] std::string_view wanted() const override { return "recording (.gmt) or JSON report"; }
 
@@ -54,6 +57,8 @@ class AnalysisReader final : public FileReader<ProcessReport> {
   }
 
   std::vector<Copy> read(const fs::path& path, bool in_folder) override {
+    if (std::optional<ProcessReport> process = follows_ ? followed_.report_on(path) : std::nullopt)
+      return {copy_of(std::move(*process), Source::kRecording)};
     std::vector<Copy> copies;
     read_file(path, [&](std::istream& in) {
       if (is_recording(in)) return copies.push_back(copy_of(analyse(in, symbolizer_), Source::kRecording));
@@ -79,7 +84,9 @@ class AnalysisReader final : public FileReader<ProcessReport> {
             .content = std::move(process)};
   }
 
+  bool follows_;
   Symbolizer symbolizer_;
+  FollowedFiles followed_{symbolizer_};
   ReportReader reader_;
 };
 
@@ -92,8 +99,15 @@ ProcessReport analyse_recording(const fs::path& path, Symbolizer& symbolizer) {
 }
 
 Report load_report(std::span<const fs::path> paths, const Warn& warn, std::optional<uint32_t> rank) {
-  AnalysisReader reader;
+  AnalysisReader reader{false};
   return {.processes = collect(paths, reader, warn, rank)};
+}
+
+std::function<Report()> follow_report(std::span<const fs::path> paths, Warn warn,
+                                      std::optional<uint32_t> rank) {
+  return [reader = std::make_shared<AnalysisReader>(true), paths, warn = std::move(warn), rank] {
+    return Report{.processes = collect(paths, *reader, warn, rank)};
+  };
 }
 
 std::optional<Audit> load_saved_audit(const fs::path& path) {

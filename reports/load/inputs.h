@@ -21,6 +21,10 @@ ProcessReport analyse_recording(const std::filesystem::path& path, Symbolizer& s
 Report load_report(std::span<const std::filesystem::path> paths, const Warn& warn,
                    std::optional<uint32_t> rank = std::nullopt);
 
+// Gives that report anew at each call, and reads of a recording only what is new. `paths` must outlive it.
+std::function<Report()> follow_report(std::span<const std::filesystem::path> paths, Warn warn,
+                                      std::optional<uint32_t> rank);
+
 // Nothing unless the path is a regular file that `audit --format json` wrote. Throws InputError.
 std::optional<Audit> load_saved_audit(const std::filesystem::path& path);
 

@@ -28,8 +28,7 @@ RecordingFile open_recording(const fs::path& path) {
       throw InputError{
           "a JSON report has no single events; give its recording (.gmt), or use --format folded"};
     }
-    recording::Reader reader{in};
-    file.process = recording::read_process(reader);
+    file.process = recording::Reader{in}.process();
   });
   return file;
 }
@@ -59,12 +58,19 @@ class StartReader final : public FileReader<RecordingFile> {
   }
 };
 
-// Passes everything on, and counts the launches.
+// Passes everything on, and notes what is missing.
 class Counting final : public Listener {
  public:
   explicit Counting(Listener& next) : next_{next} {}
 
-  void begin(const recording::Process& process) override { next_.begin(process); }
+  void begin(const recording::Process& process) override {
+    thinned_until_ns.reset();
+    next_.begin(process);
+  }
+  void on_thinned(uint64_t until_ns) override {
+    thinned_until_ns = until_ns;
+    next_.on_thinned(until_ns);
+  }
   void on_work(const WorkEvent& work) override {
     launches += work.kind == "kernel" ? 1 : 0;
     next_.on_work(work);
@@ -74,6 +80,7 @@ class Counting final : public Listener {
   void end(const ProcessReport& process) override { next_.end(process); }
 
   uint64_t launches = 0;
+  Count thinned_until_ns;  // Of the last recording.
 
  private:
   Listener& next_;
@@ -101,6 +108,12 @@ void replay_all(std::span<const RecordingFile> recordings, Listener& listener, c
     read_file(file.path, [&](std::istream& in) {
       const ProcessReport process = analyse(in, symbolizer, &counting);
       launches += process.timing.launches;
+      if (counting.thinned_until_ns) {
+        warn(fmt::format(
+            "{} reached its size cap, so it lacks the launches, ranges and memory events of its first {}; "
+            "what was held then is given as taken at that time",
+            file.path.string(), time_text(*counting.thinned_until_ns)));
+      }
       if (process.incomplete_reason)
         warn(fmt::format("{} is incomplete: {}", file.path.string(), *process.incomplete_reason));
     });

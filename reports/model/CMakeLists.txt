@@ -1,1 +1,1 @@
-gmt_add_layer(gmt_model)
+gmt_add_layer(gmt_model USES gmt_recording)

@@ -12,18 +12,13 @@
 #include <string_view>
 #include <vector>
 
+#include "base/numbers.h"
+
 namespace gmt::reports {
 
 inline constexpr int kSchemaVersion = 1;
 
 using Text = std::optional<std::string>;
-using Count = std::optional<uint64_t>;
-
-// A recording has an empty text or a zero where a report has null.
-template <class T>
-std::optional<T> known(const T& value) {
-  return value == T{} ? std::nullopt : std::optional{value};
-}
 
 template <class Enum>
 std::string_view name_of(Enum value) {

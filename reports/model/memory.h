@@ -3,26 +3,10 @@
 
 #include <array>
 
+#include "recording/category.h"
 #include "reports/model/origin.h"
 
 namespace gmt::reports {
-
-enum class Category : uint8_t {
-  kAllocations,
-  kAsyncPools,
-  kLocalMemory,
-  kContext,
-  kCode,
-  kDeviceHeap,
-  kStreams,
-  kGraphs,
-  kOther,
-};
-constexpr auto names_of(Category /*tag*/) {
-  return std::to_array<std::string_view>({"allocations", "async_pools", "local_memory", "context", "code",
-                                          "device_heap", "streams", "graphs", "other"});
-}
-inline constexpr size_t kCategories = names_of(Category{}).size();
 
 enum class Method : uint8_t { kExact, kPolled };
 constexpr auto names_of(Method /*tag*/) { return std::to_array<std::string_view>({"exact", "polled"}); }

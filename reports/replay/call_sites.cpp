@@ -6,6 +6,7 @@
 #include <array>
 #include <ranges>
 
+#include "reports/symbols/demangle.h"
 #include "reports/text/names.h"
 
 namespace gmt::reports {
@@ -184,6 +185,10 @@ Origin CallSites::origin(Id api, Id stack, Id range) {
   origin.call = catalog_.text(api);
   origin.range = catalog_.text(range);
   return origin;
+}
+
+Text CallSites::kernel_name(Id name) const {
+  return name == 0 ? std::nullopt : Text{demangle(catalog_.texts.at(name).text)};
 }
 
 Origin CallSites::read(Id stack) {

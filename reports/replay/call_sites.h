@@ -1,10 +1,13 @@
 // Reads a recorded stack as a person would: who made the call, under what name, and on which line.
 #pragma once
 
-#include "reports/replay/catalog.h"
 #include "reports/symbols/symbolizer.h"
+#include "tally/catalog.h"
 
 namespace gmt::reports {
+
+using recording::Id;
+using tally::Catalog;
 
 class CallSites {
  public:
@@ -12,6 +15,9 @@ class CallSites {
 
   Origin origin(Id api, Id stack, Id range);
   Origin origin(const recording::Call& call) { return origin(call.api, call.stack, call.range); }
+
+  // Demangled; nothing for none.
+  [[nodiscard]] Text kernel_name(Id name) const;
 
   // Needs no symbols, so stripping a binary does not change it.
   [[nodiscard]] Text owner(Id id) const;

@@ -7,24 +7,27 @@
 
 #include "reports/replay/call_sites.h"
 #include "reports/replay/listener.h"
-#include "reports/replay/memory/ledger.h"
+#include "tally/memory/ledger.h"
 
 namespace gmt::reports {
 
-class EventFeed {
- public:
-  EventFeed(const Catalog& catalog, CallSites& sites, Listener& listener)
-      : catalog_{catalog}, sites_{sites}, listener_{listener} {}
+// The range as a report has it.
+Range range_of(const tally::RangeSpan& span, const Catalog& catalog);
 
-  void tell(const recording::Timing& timing, Id range);
-  void tell(uint32_t device, const Ledger& ledger, const LedgerChange& change);
-  void tell(const Range& range) { listener_.on_range(range); }
+class EventFeed final : public tally::Observer {
+ public:
+  EventFeed(const Catalog& catalog, Symbolizer& symbolizer, Listener& listener)
+      : catalog_{catalog}, sites_{catalog, symbolizer}, listener_{listener} {}
+
+  void on_timing(const recording::Timing& timing, Id range) override;
+  void on_change(const tally::LedgerChange& change) override;
+  void on_range(const tally::RangeSpan& range) override { listener_.on_range(range_of(range, catalog_)); }
 
  private:
   std::string_view kernel_name(Id name);
 
   const Catalog& catalog_;
-  CallSites& sites_;
+  CallSites sites_;
   Listener& listener_;
   std::unordered_map<Id, std::string> kernel_names_;
   std::map<std::tuple<Id, Id, Id>, Origin> origins_;

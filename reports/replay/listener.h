@@ -40,6 +40,8 @@ class Listener {
   Listener& operator=(const Listener&) = delete;
 
   virtual void begin(const recording::Process& /*process*/) {}
+  // The events up to this time are gone. What was held then follows, as if it had been taken at that time.
+  virtual void on_thinned(uint64_t /*until_ns*/) {}
   virtual void on_work(const WorkEvent& /*work*/) {}
   virtual void on_memory(const LedgerEvent& /*event*/) {}
   virtual void on_range(const Range& /*range*/) {}

@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-namespace gmt::reports {
+#include "base/numbers.h"
 
-inline constexpr uint64_t kMiB = uint64_t{1} << 20U;
+namespace gmt::reports {
 
 // 1,234,567
 std::string grouped(uint64_t number);
@@ -28,12 +28,6 @@ std::string percent_text(double share);
 
 inline double share_of(uint64_t part, uint64_t whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
-}
-
-inline int64_t difference(uint64_t after, uint64_t before) { return static_cast<int64_t>(after - before); }
-
-inline uint64_t magnitude(int64_t number) {
-  return number < 0 ? 0 - static_cast<uint64_t>(number) : static_cast<uint64_t>(number);
 }
 
 }  // namespace gmt::reports

@@ -4,25 +4,28 @@
 #include <algorithm>
 #include <numeric>
 
-#include "reports/replay/memory/call_order.h"
-#include "reports/replay/memory/ledger.h"
-#include "reports/replay/memory/managed_memory.h"
-#include "reports/replay/work/histogram.h"
+#include "reports/model/report.h"
+#include "reports/replay/memory/managed.h"
 #include "reports/replay/work/launch_limits.h"
+#include "tally/memory/call_order.h"
+#include "tally/memory/ledger.h"
+#include "tally/memory/managed_memory.h"
+#include "tally/work/histogram.h"
 
 namespace gmt::reports {
 namespace {
 
+using namespace tally;
 using recording::Block;
 using recording::BlockFree;
 using recording::Call;
 
 std::array<uint64_t, 6> figures_of(const Histogram& histogram) {
-  const Times times = histogram.times().value_or(Times{});
-  return {times.first, times.min, times.p50, times.p99, times.max, times.total};
+  return {histogram.first_ns(),     histogram.min_ns(), histogram.percentile(50),
+          histogram.percentile(99), histogram.max_ns(), histogram.total_ns()};
 }
 
-TEST(Histogram, HasNoTimesWhileEmpty) { EXPECT_FALSE(Histogram{}.times()); }
+TEST(Histogram, HasNoTimesWhileEmpty) { EXPECT_FALSE(Histogram{}.has_durations()); }
 
 TEST(Histogram, GivesASingleDurationExactly) {
   Histogram histogram;
@@ -46,11 +49,11 @@ TEST(Histogram, PercentilesAreWithinOnePercentOfSortedDataAtEveryScale) {
       histogram.add(i, durations.back());
     }
     std::ranges::sort(durations);
-    const Times times = histogram.times().value_or(Times{});
-    for (const auto& [got, truth] : {std::pair{times.p50, durations[499]}, {times.p99, durations[989]}}) {
+    for (const auto& [got, truth] :
+         {std::pair{histogram.percentile(50), durations[499]}, {histogram.percentile(99), durations[989]}}) {
       ASSERT_LE(100 * (std::max(got, truth) - std::min(got, truth)), truth) << got;
     }
-    ASSERT_EQ(times.total, std::accumulate(durations.begin(), durations.end(), uint64_t{0}));
+    ASSERT_EQ(histogram.total_ns(), std::accumulate(durations.begin(), durations.end(), uint64_t{0}));
   }
 }
 
@@ -86,7 +89,7 @@ TEST(ManagedMemory, ChargesAPrefetchToItsOwnAllocationAndNotToANeighbourInThePag
   Symbolizer symbolizer;
   CallSites sites{catalog, symbolizer};
   ProcessReport process;
-  managed.report(sites, process);
+  report_managed(managed, sites, process);
   ASSERT_EQ(process.managed.size(), 2U);
   EXPECT_EQ(process.managed[0].prefetched_bytes, 512U);
   EXPECT_EQ(process.managed[1].prefetched_bytes, 0U);

@@ -7,12 +7,15 @@
 #include <random>
 #include <sstream>
 
+#include "recording/format_1.h"
 #include "recording/reader.h"
-#include "reports/replay/memory/ledger.h"
 #include "reports/replay/replay.h"
+#include "tally/memory/ledger.h"
 
 namespace gmt::reports {
 namespace {
+
+using namespace tally;
 
 // The ledger as one would first write it: it keeps a copy of every moment.
 class EveryMoment {
@@ -110,10 +113,10 @@ TEST(Replay, ARecordingCutAtAnyByteIsIncompleteAndHasThePeakOfItsWholeBlocks) {
   for (size_t bytes = 0; bytes <= whole.size() - recording::kAlignmentBytes; ++bytes) {
     std::istringstream in{whole.substr(0, bytes)};
     if (bytes < least_bytes) {
-      EXPECT_THROW(replay(in, symbolizer), recording::FormatError) << bytes;
+      EXPECT_THROW(Replay(in, symbolizer), recording::FormatError) << bytes;
       continue;
     }
-    const ProcessReport process = replay(in, symbolizer);
+    const ProcessReport process = Replay{in, symbolizer}.report();
     const uint64_t peak = peak_of_blocks(in.str());
     ASSERT_EQ(std::tuple(process.complete, process.incomplete_reason.has_value(), peak_in(process)),
               std::tuple(false, true, std::pair(peak, peak)))

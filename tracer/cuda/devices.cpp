@@ -9,9 +9,6 @@
 namespace gmt::tracer {
 namespace {
 
-// A smaller allocation can fit into a block that the driver already has.
-constexpr uint64_t kDevicePageBytes = uint64_t{2} << 20U;
-
 uint64_t attribute(const recording::Device& device, CUdevice_attribute which) {
   return static_cast<uint64_t>(std::max(device.attributes.at(which), 0));
 }
@@ -19,12 +16,15 @@ uint64_t attribute(const recording::Device& device, CUdevice_attribute which) {
 }  // namespace
 
 void Devices::introduce(uint32_t ordinal) {
+  const uint64_t bit = ordinal < 64 ? uint64_t{1} << ordinal : 0;
+  if ((introduced_ & bit) != 0) return;
   if (const std::lock_guard lock{mutex_}; states_.contains(ordinal)) return;
   const recording::Device device = driver_.describe_device(ordinal);
   const uint64_t threads = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
                            attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
   const std::lock_guard lock{mutex_};
   if (states_.try_emplace(ordinal, State{device.uuid, threads}).second) recorder_.append(device);
+  introduced_ |= bit;
 }
 
 void Devices::block_granted(uint64_t bytes) {
@@ -41,7 +41,7 @@ bool Devices::lost_trust(const recording::Call& call, uint64_t granted_bytes) {
     // Not this call's own blocks: when threads race for the primary context, another may have made it.
     if (largest_block_bytes_ <= call.stack_limit_bytes.value_or(0) * state.resident_threads)
       unseen = "a new context";
-  } else if (call.resource == recording::Resource::kDeviceMemory && call.bytes > kDevicePageBytes) {
+  } else if (must_make_requests(call)) {
     if (!std::exchange(state.allocation_tested, true) && granted_bytes < call.bytes) unseen = "an allocation";
   }
   if (unseen == nullptr || std::exchange(state.polled, true)) return false;

@@ -21,6 +21,26 @@ class Devices {
   // Records the device if it is new.
   void introduce(uint32_t ordinal);
 
+  // The device of this thread's current context, which is introduced. The driver is asked again only for
+  // another context or `generation`, which must change whenever a context is destroyed.
+  std::optional<uint32_t> of_current(CUcontext context, uint32_t generation) {
+    if (context == nullptr) return std::nullopt;
+    if (current_.owner != this || current_.context != context || current_.generation != generation)
+        [[unlikely]] {
+      const std::optional<uint32_t> device = driver_.current_device();
+      if (!device) return device;
+      introduce(*device);
+      current_ = {this, context, generation, *device};
+    }
+    return current_.device;
+  }
+
+  // Whether the call is an allocation that cannot fit into a block which the driver already has.
+  static bool must_make_requests(const recording::Call& call) {
+    constexpr uint64_t kDevicePageBytes = uint64_t{2} << 20U;
+    return call.resource == recording::Resource::kDeviceMemory && call.bytes > kDevicePageBytes;
+  }
+
   void block_granted(uint64_t bytes);
 
   // Puts a finished call to the test, with the bytes granted inside it. True if its device is polled from now
@@ -45,11 +65,21 @@ class Devices {
     bool polled = false;
   };
 
+  struct Current {
+    const Devices* owner;
+    CUcontext context;
+    uint32_t generation;
+    uint32_t device;
+  };
+
+  [[gnu::tls_model("initial-exec")]] static constinit inline thread_local Current current_{};
+
   Recorder& recorder_;
   const Driver& driver_;
   std::mutex mutex_;
   std::map<uint32_t, State> states_;
   uint64_t largest_block_bytes_ = 0;
+  std::atomic<uint64_t> introduced_{0};  // A bit for each of the first ordinals.
   std::atomic<bool> any_polled_{false};
 };
 

@@ -21,7 +21,7 @@ class Failures {
  private:
   Recorder& recorder_;
   std::mutex mutex_;
-  std::map<std::tuple<Id, uint32_t, Id>, std::atomic<uint64_t>*> counters_;
+  std::map<std::tuple<Id, uint32_t, Id>, recording::LiveCounter> counters_;
 };
 
 }  // namespace gmt::tracer

@@ -63,6 +63,7 @@ class LaunchCache {
     slot->version.store(version + 2, std::memory_order_release);
   }
 
+  [[nodiscard]] uint32_t generation() const { return generation_.load(std::memory_order_relaxed); }
   void clear() { generation_.fetch_add(1, std::memory_order_relaxed); }
 
  private:

@@ -17,6 +17,7 @@ const KnownShape& Launches::identify(const Launch& launch) {
 
   const std::lock_guard lock{mutex_};
   if (shapes_.size() >= kMaxShapes && !shapes_.contains(key)) {
+    recorder_.note_bound(recording::Bound::Of::kShapes);
     shape = {.name = shape.name, .device = shape.device, .attributes = shape.attributes};
     key = recording::encode(shape);
   }
@@ -24,22 +25,21 @@ const KnownShape& Launches::identify(const Launch& launch) {
 
   shape.id = static_cast<Id>(shapes_.size() + 1);
   recorder_.append(shape);
-  std::atomic<uint64_t>& counter =
+  const recording::LiveCounter counter =
       recorder_.writer().append_counter(recording::Counter::Of::kShape, shape.id);
   KnownShape& known = shapes_[key];
   known.id = shape.id;
   known.name = shape.name;
   known.frame_bytes = kernel.attributes ? kernel.attributes->frame_bytes : 0;
-  known.launches = &counter;
+  known.launches = counter;
   return known;
 }
 
 void Launches::count_in_range(const KnownShape& shape, uint64_t times, Id range) {
-  if (recorder_.is_full()) range = 0;
-  const std::lock_guard lock{mutex_};
+  const std::lock_guard lock{shape.range_mutex};
   const bool changed = shape.range.exchange(range, std::memory_order_relaxed) != range;
-  const uint64_t first = shape.launches->fetch_add(times, std::memory_order_relaxed);
-  if (changed) recorder_.append(recording::RangeRun{shape.id, range, first});
+  const uint64_t first = shape.launches.add(times);
+  if (changed) recorder_.of_thread().append(recording::RangeRun{shape.id, range, first});
 }
 
 bool Launches::is_first_launch(const KnownShape& shape) {

@@ -24,9 +24,10 @@ struct KnownShape {
   Id id = 0;
   Id name = 0;
   uint32_t frame_bytes = 0;
-  std::atomic<uint64_t>* launches = nullptr;
+  recording::LiveCounter launches;
 
   mutable std::atomic<Id> range{0};  // Of its last launch.
+  mutable std::mutex range_mutex;    // Keeps its count and its changes of range in one order.
 };
 
 // Thread-safe.
@@ -44,6 +45,8 @@ class Launches {
   }
   // For when a handle may now mean another kernel, or a repeated launch may resize the pool.
   void forget() { cache_.clear(); }
+  // Changes at each forget().
+  [[nodiscard]] uint32_t generation() const { return cache_.generation(); }
 
   // Asks the driver about a kernel that it has loaded, and records the shape if it is new.
   const KnownShape& identify(const Launch& launch);
@@ -53,7 +56,7 @@ class Launches {
     const Id range = ranges_.current();
     if (range != 0 || shape.range.load(std::memory_order_relaxed) != 0)
       return count_in_range(shape, times, range);
-    shape.launches->fetch_add(times, std::memory_order_relaxed);
+    shape.launches.add(times);
   }
 
   static uint64_t thread_launches() { return thread_launches_; }

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "tracer/process/recorder.h"
+#include "tracer/cuda/range_labels.h"
 
 namespace gmt::tracer {
 
@@ -28,11 +28,12 @@ class OpenRanges {
 
   static constexpr uint32_t kMaxDepth = 16;
 
-  std::array<char, 200> path_{};
+  std::array<char, kMaxLabelBytes> path_{};
   std::array<uint8_t, kMaxDepth> lengths_{};  // Of the path before each push.
   std::array<std::chrono::steady_clock::time_point, kMaxDepth> starts_{};
   uint8_t length_ = 0;
   uint8_t recorded_depth_ = 0;
+  bool was_cut_ = false;
   uint32_t depth_ = 0;
   Id label_ = 0;  // None until it is needed.
 };
@@ -42,7 +43,7 @@ class OpenRanges {
 // Thread-safe.
 class Ranges {
  public:
-  explicit Ranges(Recorder& recorder) : recorder_{recorder} {}
+  explicit Ranges(Recorder& recorder) : recorder_{recorder}, labels_{recorder} {}
 
   // None outside any range.
   Id current() {
@@ -55,12 +56,9 @@ class Ranges {
 
  private:
   void label_innermost(OpenRanges& open);
-  Id label(std::string path);
 
   Recorder& recorder_;
-  std::mutex mutex_;
-  std::unordered_map<std::string, Id> labels_;
-  std::unordered_map<std::string, uint32_t> numbered_;  // How many labels differ only in their digits.
+  RangeLabels labels_;
 };
 
 }  // namespace gmt::tracer

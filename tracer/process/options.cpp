@@ -44,6 +44,8 @@ void apply(const Variable& variable, Options& options) {
     options.output = variable.value;
   } else if (name == "GPUMEMTRACE_RUN") {
     options.run = variable.value;
+  } else if (name == "GPUMEMTRACE_ROSTER") {
+    options.roster = variable.value;
   } else if (name == "GPUMEMTRACE_CUPTI") {
     options.cupti = variable.value;
   } else if (name == "GPUMEMTRACE_REPORT") {

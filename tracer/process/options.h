@@ -12,6 +12,7 @@ enum class Timing { kOn, kSampled, kOff };
 struct Options {
   std::string output;  // The folder, as given.
   std::string run;
+  std::string roster;  // Set by `gpumemtrace run`.
   std::string cupti;
   bool report = true;
   Timing timing = Timing::kOn;

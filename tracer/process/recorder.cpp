@@ -16,11 +16,11 @@ constexpr size_t kMaxAllTextBytes = size_t{16} << 20U;
 constexpr std::string_view kOverflowText = "(too many names)";
 
 // One pid can record twice in a second: before and after an exec, or in two containers with one folder.
-std::unique_ptr<recording::Writer> create_unused(const std::string& stem) {
+std::unique_ptr<recording::Writer> create_unused(const std::string& stem, const auto&... arguments) {
   for (int attempt = 1;; ++attempt) {
     try {
-      return std::make_unique<recording::Writer>(stem + (attempt == 1 ? "" : "." + std::to_string(attempt)) +
-                                                 ".gmt");
+      return std::make_unique<recording::Writer>(
+          stem + (attempt == 1 ? "" : "." + std::to_string(attempt)) + ".gmt", arguments...);
     } catch (const std::system_error& error) {
       if (error.code() != std::errc::file_exists) throw;
     }
@@ -30,20 +30,19 @@ std::unique_ptr<recording::Writer> create_unused(const std::string& stem) {
 }  // namespace
 
 Recorder::Recorder(const std::filesystem::path& folder, const recording::Process& process,
-                   uint64_t max_size_bytes)
-    : max_size_bytes_{max_size_bytes} {
+                   uint64_t max_size_bytes, const std::function<void()>& on_half_full) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) throw std::system_error{error, "cannot make the folder " + folder.string()};
-  writer_ = create_unused(folder / file_stem(process));
-  append(process);
+  writer_ = create_unused(folder / file_stem(process), process, max_size_bytes, on_half_full);
 }
 
-// Asking is a system call. A forked child, whose thread has another id, has another recorder too.
-uint32_t Recorder::thread_id() const {
-  [[gnu::tls_model("initial-exec")]] static constinit thread_local std::pair<const Recorder*, pid_t> known;
-  if (known.first != this) known = {this, static_cast<pid_t>(syscall(SYS_gettid))};
-  return static_cast<uint32_t>(known.second);
+uint32_t Recorder::ask_thread_id() { return static_cast<uint32_t>(syscall(SYS_gettid)); }
+
+void Recorder::note_bound(recording::Bound::Of bound) {
+  const uint32_t bit = 1U << static_cast<unsigned>(bound);
+  if ((bounds_.load(std::memory_order_relaxed) & bit) == 0 && (bounds_.fetch_or(bit) & bit) == 0)
+    append(recording::Bound{bound});
 }
 
 Id Recorder::text(std::string_view text) {
@@ -51,6 +50,7 @@ Id Recorder::text(std::string_view text) {
   const std::lock_guard lock{mutex_};
   auto known = texts_.find(text);
   if (known == texts_.end() && text_bytes_ > kMaxAllTextBytes) {
+    note_bound(recording::Bound::Of::kNames);
     text = kOverflowText;
     known = texts_.find(text);
   }

@@ -1,15 +1,14 @@
-// The process's recording: its file, its clock and its table of texts.
+// The process's recording: its file, its threads' lanes and its table of texts.
 #pragma once
 
-#include <chrono>
 #include <filesystem>
 #include <memory>
 #include <mutex>
-#include <string>
 #include <string_view>
 #include <unordered_map>
 
 #include "recording/writer.h"
+#include "tracer/process/per_thread.h"
 
 namespace gmt::tracer {
 
@@ -18,27 +17,59 @@ using recording::Id;
 // Thread-safe.
 class Recorder {
  public:
-  // Makes the folder if it is missing. Throws if the file cannot be written.
-  Recorder(const std::filesystem::path& folder, const recording::Process& process, uint64_t max_size_bytes);
+  // What a thread needs to record an event with no lock and no heap.
+  class OfThread {
+   public:
+    explicit OfThread(Recorder& recorder) : recorder_{recorder}, lane_{recorder.writer_->open_lane()} {}
 
+    template <class Event>
+    void append(const Event& event) {
+      recorder_.writer_->append(lane_, event);
+    }
+
+    // For a text that never changes or moves.
+    Id text(const char* fixed) {
+      for (const auto& [address, id] : texts_) {
+        if (address == fixed) return id;
+      }
+      return (texts_.at(texts_taken_++ % texts_.size()) = {fixed, recorder_.text(fixed)}).second;
+    }
+
+   private:
+    Recorder& recorder_;
+    recording::LaneWriter* lane_;
+    std::array<std::pair<const char*, Id>, 32> texts_{};
+    size_t texts_taken_ = 0;
+  };
+
+  // Makes the folder if it is missing. Throws if the file cannot be written. `on_half_full` is the Writer's.
+  Recorder(const std::filesystem::path& folder, const recording::Process& process, uint64_t max_size_bytes,
+           const std::function<void()>& on_half_full);
+
+  // For what is rare: it takes a lock and allocates.
   template <class Record>
   void append(const Record& record) {
     writer_->append(record);
   }
 
+  OfThread& of_thread() { return threads_.get(*this); }
+
   // Records the text on first sight.
   Id text(std::string_view text);
 
-  [[nodiscard]] uint64_t now_ns() const { return ns_at(std::chrono::steady_clock::now()); }
-  // Zero for a time before the recording began.
-  [[nodiscard]] uint64_t ns_at(std::chrono::steady_clock::time_point time) const {
-    return time < start_ ? 0 : static_cast<uint64_t>(std::chrono::nanoseconds{time - start_}.count());
+  // Records the bound the first time.
+  void note_bound(recording::Bound::Of bound);
+
+  [[nodiscard]] const recording::Clock& clock() const { return writer_->clock(); }
+  [[nodiscard]] uint64_t now_ns() const { return clock().now_ns(); }
+
+  // Asking is a system call. A forked child, whose thread has another id, has another recorder too.
+  [[nodiscard]] uint32_t thread_id() const {
+    [[gnu::tls_model(
+        "initial-exec")]] static constinit thread_local std::pair<const Recorder*, uint32_t> known;
+    if (known.first != this) known = {this, ask_thread_id()};
+    return known.second;
   }
-
-  [[nodiscard]] uint32_t thread_id() const;
-
-  // Past the size cap, only memory events are still recorded one by one.
-  [[nodiscard]] bool is_full() const { return writer_->size_bytes() >= max_size_bytes_; }
 
   recording::Writer& writer() { return *writer_; }
 
@@ -47,9 +78,11 @@ class Recorder {
     using is_transparent = void;
   };
 
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  uint64_t max_size_bytes_;
+  static uint32_t ask_thread_id();
+
+  PerThread<OfThread> threads_;
   std::unique_ptr<recording::Writer> writer_;
+  std::atomic<uint32_t> bounds_{0};
   std::mutex mutex_;
   std::unordered_map<std::string, Id, TextHash, std::equal_to<>> texts_;
   size_t text_bytes_ = 0;

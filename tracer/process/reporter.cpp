@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <vector>
 
 #include "base/shell_word.h"
@@ -17,7 +18,8 @@
 namespace gmt::tracer {
 namespace {
 
-constexpr time_t kTimeLimitSeconds = 30;
+// With starting and ending the reporter, the program's exit is held up for less than 2 s.
+constexpr std::chrono::milliseconds kTimeLimit{1800};
 constexpr size_t kSupervisorStackBytes = size_t{256} << 10U;
 
 // The reporter's status when it has printed the summary, also if it could not write the JSON and said so.
@@ -33,6 +35,7 @@ struct Command {
 // parent when it ends; this one never calls exec, so it can be made to end silently.
 int supervise(void* argument) {
   const auto& command = *static_cast<const Command*>(argument);
+  const auto deadline = std::chrono::steady_clock::now() + kTimeLimit;
   struct sigaction standard{};
   standard.sa_handler = SIG_DFL;
   sigaction(SIGCHLD, &standard, nullptr);
@@ -51,9 +54,9 @@ int supervise(void* argument) {
   }
 
   sigaddset(&signals, SIGCHLD);
-  const timespec second{1, 0};
-  for (time_t waited = 0; waited <= kTimeLimitSeconds; ++waited) {
-    sigtimedwait(&signals, nullptr, &second);
+  const timespec moment{0, 20'000'000};
+  while (std::chrono::steady_clock::now() < deadline) {
+    sigtimedwait(&signals, nullptr, &moment);
     int status = 0;
     if (waitpid(child, &status, WNOHANG) == child) return status == 0 ? kReported : kNotReported;
   }

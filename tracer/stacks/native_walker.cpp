@@ -46,7 +46,7 @@ Extent thread_stack() {
   return !frames.empty();
 }
 
-std::vector<NativeFrame> unwind(uintptr_t start) {
+void unwind(uintptr_t start, std::vector<NativeFrame>& frames) {
   struct Found {
     uintptr_t start;
     std::array<NativeFrame, kMaxFrames> frames{};
@@ -60,33 +60,38 @@ std::vector<NativeFrame> unwind(uintptr_t start) {
     return so_far.count == kMaxFrames ? _URC_END_OF_STACK : _URC_NO_REASON;
   };
   _Unwind_Backtrace(step, &found);
-  return {found.frames.begin(), found.frames.begin() + static_cast<ptrdiff_t>(found.count)};
+  frames.assign(found.frames.begin(), found.frames.begin() + static_cast<ptrdiff_t>(found.count));
 }
 
 }  // namespace
 
-// Our copy of the unwinder sets itself up at its first walk. Until then, the program's own exception passing
-// through a hook would abort in it.
-NativeWalker::NativeWalker() { unwind(0); }
+void NativeWalker::prepare_unwinder() {
+  std::vector<NativeFrame> frames;
+  unwind(0, frames);
+}
 
-[[gnu::noinline]] const std::vector<NativeFrame>& NativeWalker::walk() {
+[[gnu::noinline]] Walk& NativeWalker::walk() {
   const auto start = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
   const Extent stack = thread_stack();
   const Extent in_use = stack.has(start) ? Extent{start, stack.end} : Extent{};
   if (const auto known = walks_.find(start); known != walks_.end()) {
-    const auto same =
-        std::ranges::find_if(known->second, [&](const Walk& walk) { return is_on_stack(walk, in_use); });
+    const auto same = std::ranges::find_if(
+        known->second, [&](const Walk& walk) { return is_on_stack(walk.frames, in_use); });
     if (same != known->second.end()) return *same;
   }
 
-  latest_ = unwind(start);
-  if (is_on_stack(latest_, in_use)) {
-    if (++count_ > kMaxWalks) forget();
-    std::vector<Walk>& walks = walks_[start];
-    if (walks.size() == kMaxWalksPerStart) walks.erase(walks.begin());
-    walks.push_back(latest_);
+  unwind(start, latest_.frames);
+  latest_.stack = 0;
+  if (!is_on_stack(latest_.frames, in_use)) return latest_;
+  if (count_ == kMaxWalks) forget();
+  std::vector<Walk>& walks = walks_[start];
+  if (walks.size() < kMaxWalksPerStart) {
+    ++count_;
+    return walks.emplace_back(latest_);
   }
-  return latest_;
+  // The oldest gives up its place, and its memory.
+  std::rotate(walks.begin(), walks.begin() + 1, walks.end());
+  return walks.back() = latest_;
 }
 
 void NativeWalker::forget() {

@@ -14,20 +14,25 @@ struct NativeFrame {
   uintptr_t slot = 0;  // Where on the stack the call put it. The caller's variables lie above.
 };
 
+struct Walk {
+  std::vector<NativeFrame> frames;  // Innermost first, our own included.
+  uint32_t stack = 0;               // For the caller: the id of its stack, if the frames alone decide that.
+};
+
 // Not thread-safe.
 class NativeWalker {
  public:
-  NativeWalker();
+  // Our copy of the unwinder sets itself up at its first walk. Until then, the program's own exception
+  // passing through a hook would abort in it.
+  static void prepare_unwinder();
 
-  // Innermost first, our own frames included. Valid until the next call.
-  const std::vector<NativeFrame>& walk();
+  // Valid until the next call.
+  Walk& walk();
 
   // After an unload the same addresses can mean other code.
   void forget();
 
  private:
-  using Walk = std::vector<NativeFrame>;
-
   std::unordered_map<uintptr_t, std::vector<Walk>> walks_;  // By the stack address that they start from.
   size_t count_ = 0;
   Walk latest_;

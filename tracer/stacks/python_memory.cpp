@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <span>
 
 #include "interpose/arch/x86_64/machine.h"
 
@@ -27,7 +28,10 @@ pid_t process_id() {
 
 }  // namespace
 
-PythonMemory::PythonMemory() : is_main_thread_{thread_id() == process_id()} {}
+void PythonMemory::begin() {
+  is_main_thread_ = thread_id() == process_id();
+  used_ = 0;
+}
 
 uintptr_t PythonMemory::pointer_in(uintptr_t object, uint32_t offset) {
   return object == 0 ? 0 : field_of<uintptr_t>(view(object + offset, sizeof(uintptr_t)), 0);
@@ -35,21 +39,23 @@ uintptr_t PythonMemory::pointer_in(uintptr_t object, uint32_t offset) {
 
 std::string_view PythonMemory::copy(uintptr_t address, size_t bytes) {
   if (address > INTPTR_MAX) return {};
-  for (const Copy& made : copies_) {
+  for (const Copy& made : std::span{copies_}.first(used_)) {
     if (address >= made.address && address + bytes <= made.address + made.bytes.size())
       return std::string_view{made.bytes}.substr(address - made.address, bytes);
   }
   // Whole pages: the call costs more than the bytes, and frames lie side by side.
-  const uintptr_t begin = address / kPageBytes * kPageBytes;
-  std::string pages((address + bytes - begin + kPageBytes - 1) / kPageBytes * kPageBytes, '\0');
+  const uintptr_t first = address / kPageBytes * kPageBytes;
+  if (used_ == copies_.size()) copies_.emplace_back();
+  std::string& pages = copies_[used_].bytes;
+  pages.resize((address + bytes - first + kPageBytes - 1) / kPageBytes * kPageBytes);
   const iovec to{pages.data(), pages.size()};
-  const iovec from{reinterpret_cast<void*>(begin), pages.size()};
+  const iovec from{reinterpret_cast<void*>(first), pages.size()};
   const int program_errno = errno;
   const ssize_t result = process_vm_readv(thread_id(), &to, 1, &from, 1, 0);
   errno = program_errno;
   if (result != static_cast<ssize_t>(pages.size())) return {};
-  copies_.push_back({begin, std::move(pages)});
-  return std::string_view{copies_.back().bytes}.substr(address - begin, bytes);
+  copies_[used_++].address = first;
+  return std::string_view{pages}.substr(address - first, bytes);
 }
 
 }  // namespace gmt::tracer

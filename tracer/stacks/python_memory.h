@@ -17,7 +17,8 @@ inline std::string_view in_place(uintptr_t address, size_t bytes) {
 
 class PythonMemory {
  public:
-  PythonMemory();
+  // Before each stack.
+  void begin();
 
   // Empty on failure. Valid until the next call.
   std::string_view view(uintptr_t address, size_t bytes) {
@@ -35,8 +36,9 @@ class PythonMemory {
 
   std::string_view copy(uintptr_t address, size_t bytes);
 
-  bool is_main_thread_;
-  std::vector<Copy> copies_;
+  bool is_main_thread_ = false;
+  std::vector<Copy> copies_;  // Those past `used_` are kept for their memory.
+  size_t used_ = 0;
 };
 
 // Zero if `object` is too short, as after a failed read.

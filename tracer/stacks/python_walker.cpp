@@ -44,7 +44,8 @@ void close_entry(PythonStack& stack, uintptr_t anchor) {
 void PythonWalker::walk(const PythonRuntime& runtime, PythonStack& stack) {
   if (runtime.is_finalizing() != 0) return;
   const PythonLayout& layout = *runtime.layout;
-  PythonMemory memory;
+  PythonMemory& memory = memory_;
+  memory.begin();
   const auto thread = reinterpret_cast<uintptr_t>(runtime.this_thread_state());
   uintptr_t c_frame = layout.thread.c_frame ? memory.pointer_in(thread, *layout.thread.c_frame) : 0;
   uintptr_t address = layout.thread.frame ? memory.pointer_in(thread, *layout.thread.frame)

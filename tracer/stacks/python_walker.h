@@ -24,6 +24,7 @@ class PythonWalker {
 
  private:
   PythonPlaces places_;
+  PythonMemory memory_;
 };
 
 }  // namespace gmt::tracer

@@ -4,76 +4,79 @@
 #include <array>
 #include <filesystem>
 #include <span>
+#include <utility>
 
-#include "tracer/process/loader.h"
 #include "tracer/process/process_facts.h"
 
 namespace gmt::tracer {
 namespace {
 
-constexpr size_t kMaxStacks = 16384;
-constexpr uintptr_t kPythonMark = 0;
-
 bool has(const LoadedModule& module, uintptr_t address) {
   return address >= module.begin && address < module.end;
 }
 
-template <class Number>
-void append_bytes(std::string& key, std::span<const Number> numbers) {
-  key.append(reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes());
-}
-
 }  // namespace
 
+Stacks::Stacks(Recorder& recorder, uint64_t max_size_bytes)
+    : recorder_{recorder},
+      max_table_bytes_{std::clamp<uint64_t>(max_size_bytes / 16, uint64_t{16} << 10U, uint64_t{8} << 20U)} {
+  NativeWalker::prepare_unwinder();
+}
+
 Id Stacks::capture() {
+  OfThread& own = threads_.get(recorder_);
+  for (;;) {
+    if (own.changes != changes_.load(std::memory_order_acquire) ||
+        own.closes != closes_.load(std::memory_order_acquire))
+      catch_up(own);
+    Walk& walk = own.walker.walk();
+    if (walk.stack != 0) return walk.stack;
+    const bool has_interpreter = own.stack.read(walk.frames, own.interpreters);
+    const auto known = own.ids.find(own.stack.key());
+    const Id id = known != own.ids.end() ? known->second : look_up(own);
+    if (id == 0) continue;
+    if (!has_interpreter) walk.stack = id;
+    return id;
+  }
+}
+
+void Stacks::catch_up(OfThread& own) {
+  own.closes = closes_;
   const std::lock_guard lock{mutex_};
   refresh_mappings();
-  const std::vector<NativeFrame>& native = native_walker_.walk();
-  const Id interpreter = walk_python(native);
-  merge(native);
-
-  key_.assign(1, static_cast<char>(python_.frames.size()));
-  append_bytes<uintptr_t>(key_, addresses_);
-  for (const recording::PythonFrame& frame : python_.frames)
-    append_bytes<uint32_t>(key_,
-                           std::array{frame.function, frame.file, frame.line, frame.is_entry ? 1U : 0U});
-  if (const auto known = stacks_.find(key_); known != stacks_.end()) return known->second;
-  if (stacks_.size() == kMaxStacks) return 0;
-
-  recording::Stack stack{.id = ++last_stack_, .python_frames = python_.frames, .interpreter = interpreter};
-  for (const uintptr_t address : addresses_) stack.frames.push_back(frame_at(address));
-  recorder_.append(stack);
-  stacks_.emplace(key_, stack.id);
-  return stack.id;
+  own.changes = changes_;
+  own.interpreters = interpreters_;
+  if (std::exchange(own.tables, tables_) == tables_) return;
+  own.walker.forget();
+  own.ids.clear();
 }
 
-// Only an interpreter that is on this stack is asked: any other may be half loaded, or being unloaded.
-Id Stacks::walk_python(const std::vector<NativeFrame>& native) {
-  python_.frames.clear();
-  python_.anchors.clear();
-  for (const Interpreter& interpreter : interpreters_) {
-    const auto is_inside = [&](const NativeFrame& frame) {
-      return has(interpreter.mapping.module, frame.return_address);
-    };
-    if (std::ranges::none_of(native, is_inside)) continue;
-    python_walker_.walk(interpreter.runtime, python_);
-    if (!python_.frames.empty()) return interpreter.mapping.id;
+// None if the thread has to catch up first.
+Id Stacks::look_up(OfThread& own) {
+  const std::lock_guard lock{mutex_};
+  refresh_mappings();
+  if (table_bytes_ > max_table_bytes_) forget();
+  if (own.changes != changes_) return 0;
+
+  const ThreadStack& seen = own.stack;
+  const auto [entry, is_new] = stacks_.try_emplace(seen.key(), last_stack_ + 1);
+  if (is_new) {
+    recording::Stack stack{
+        .id = ++last_stack_, .python_frames = seen.python_frames(), .interpreter = seen.interpreter()};
+    for (const uintptr_t address : seen.addresses()) stack.frames.push_back(frame_at(address));
+    recorder_.append(stack);
+    table_bytes_ += seen.key().size();
   }
-  return 0;
+  own.ids.insert(*entry);
+  return entry->second;
 }
 
-// By position on the stack, which needs no symbols and holds however the interpreter was compiled.
-void Stacks::merge(const std::vector<NativeFrame>& native) {
-  addresses_.clear();
-  size_t placed = 0;
-  for (const auto& [return_address, slot] : native) {
-    for (; placed < python_.anchors.size() && python_.anchors[placed] < slot; ++placed) {
-      if (python_.anchors[placed] < native.front().slot) break;  // Not on this stack: it goes last.
-      addresses_.push_back(kPythonMark);
-    }
-    if (!is_ours(reinterpret_cast<const void*>(return_address))) addresses_.push_back(return_address);
-  }
-  addresses_.insert(addresses_.end(), python_.anchors.size() - placed, kPythonMark);
+void Stacks::forget() {
+  stacks_.clear();
+  table_bytes_ = 0;
+  ++tables_;
+  ++changes_;
+  recorder_.append(recording::StacksForgotten{});
 }
 
 void Stacks::record_modules() {
@@ -85,10 +88,8 @@ void Stacks::refresh_mappings() {
   const LoaderCounts counts = loader_counts();
   if (counts.loads == counts_.loads && counts.unloads == counts_.unloads) return;
   // After an unload the same addresses can mean other code.
-  if (counts.unloads != counts_.unloads) {
-    stacks_.clear();
-    native_walker_.forget();
-  }
+  if (counts.unloads != counts_.unloads && !stacks_.empty()) forget();
+  ++changes_;
   counts_ = counts;
   mappings_.clear();
   for (LoadedModule& module : loaded_modules()) {
@@ -99,7 +100,7 @@ void Stacks::refresh_mappings() {
   for (const PythonRuntime& runtime : python_runtimes()) {
     for (const Mapping& mapping : mappings_) {
       if (has(mapping.module, reinterpret_cast<uintptr_t>(runtime.this_thread_state)))
-        interpreters_.push_back({runtime, mapping});
+        interpreters_.push_back({runtime, mapping.module.begin, mapping.module.end, mapping.id});
     }
   }
 }

@@ -15,4 +15,11 @@ constexpr uintptr_t return_address_slot(uintptr_t canonical_frame_address) {
   return canonical_frame_address - sizeof(uintptr_t);
 }
 
+// Whether a thread that a signal stopped at this address had just made a system call, or is to make it again.
+inline bool is_at_system_call(uintptr_t address) {
+  const auto is_syscall = [](const unsigned char* code) { return code[0] == 0x0F && code[1] == 0x05; };
+  const auto* code = reinterpret_cast<const unsigned char*>(address);
+  return is_syscall(code - 2) || is_syscall(code);
+}
+
 }  // namespace gmt::arch

@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kMaxLinesWithStacks = 100;
 
-void add(const Cause& cause, const Amount& amount, LedgerLine& line) {
+void add(const tally::Cause& cause, const tally::Amount& amount, LedgerLine& line) {
   line.bytes += amount.held_bytes;
   if (amount.requested_bytes > 0 || cause.says_size) {
     line.requested_bytes = line.requested_bytes.value_or(0) + amount.requested_bytes;
@@ -18,14 +18,14 @@ void add(const Cause& cause, const Amount& amount, LedgerLine& line) {
 
 }  // namespace
 
-std::vector<LedgerLine> ledger_lines(Balance balance, const Catalog& catalog, CallSites& sites) {
-  std::ranges::stable_sort(balance, std::greater{}, &Balance::value_type::second);
+std::vector<LedgerLine> ledger_lines(tally::Balance balance, const Catalog& catalog, CallSites& sites) {
+  std::ranges::stable_sort(balance, std::greater{}, &tally::Balance::value_type::second);
   std::vector<LedgerLine> lines;
   std::map<std::tuple<Category, Id, Text>, LedgerLine> rest;
   for (const auto& [cause, amount] : balance) {
     if (lines.size() < kMaxLinesWithStacks) {
       lines.push_back({.category = cause.category,
-                       .kernel = catalog.kernel_name(cause.kernel),
+                       .kernel = sites.kernel_name(cause.kernel),
                        .origin = sites.origin(cause.api, cause.stack, cause.range)});
       add(cause, amount, lines.back());
     } else {

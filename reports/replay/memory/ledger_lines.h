@@ -1,12 +1,12 @@
 #pragma once
 
 #include "reports/replay/call_sites.h"
-#include "reports/replay/memory/ledger.h"
+#include "tally/memory/ledger.h"
 
 namespace gmt::reports {
 
 // Largest first. Past a bound, lines lose their stack and are merged by category, call and owner, so the sum
 // stays.
-std::vector<LedgerLine> ledger_lines(Balance balance, const Catalog& catalog, CallSites& sites);
+std::vector<LedgerLine> ledger_lines(tally::Balance balance, const Catalog& catalog, CallSites& sites);
 
 }  // namespace gmt::reports

@@ -25,23 +25,18 @@ uint64_t most_given_back(const ProcessReport& process) {
 
 }  // namespace
 
-void Reclaims::add(const recording::Reclaim& reclaim) {
-  Tally& tally = by_outcome_[reclaim.outcome];
-  tally = {tally.count + 1, reclaim};
-}
-
-void Reclaims::report(ProcessReport& process) const {
-  for (const auto& [outcome, tally] : by_outcome_) {
-    std::string note = fmt::format("--reclaim-local-memory: {} failed; ", counted(tally.count, "allocation"));
+void report_reclaims(const tally::Tally& all, ProcessReport& process) {
+  for (const auto& [outcome, alike] : all.reclaims) {
+    std::string note = fmt::format("--reclaim-local-memory: {} failed; ", counted(alike.count, "allocation"));
     if (outcome == Outcome::kRetrySucceeded || outcome == Outcome::kRetryFailed) {
       note += fmt::format(
           "the stack limit was lowered from {} B to {} B, which gave back {}{}, and the retry {}.",
-          grouped(tally.last.stack_limit_bytes), grouped(tally.last.own_limit_bytes),
-          tally.count > 1 ? "up to " : "", size_text(most_given_back(process)),
+          grouped(alike.last.stack_limit_bytes), grouped(alike.last.own_limit_bytes),
+          alike.count > 1 ? "up to " : "", size_text(most_given_back(process)),
           outcome == Outcome::kRetrySucceeded ? "succeeded" : "failed too");
     } else {
       note += fmt::format("the pool was left at a stack limit of {} B, because {}.",
-                          grouped(tally.last.stack_limit_bytes),
+                          grouped(alike.last.stack_limit_bytes),
                           outcome == Outcome::kGraphLives ? "a graph was alive" : "a capture was running");
     }
     process.notes.push_back(std::move(note));

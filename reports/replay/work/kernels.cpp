@@ -4,7 +4,6 @@
 #include <compare>
 #include <functional>
 
-#include "recording/timings.h"
 #include "reports/replay/work/occupancy.h"
 #include "reports/text/names.h"
 #include "reports/text/quantities.h"
@@ -13,10 +12,11 @@ namespace gmt::reports {
 namespace {
 
 using recording::Activity;
+using tally::Histogram;
+
+constexpr Id kMixedRanges = tally::RangeRuns::kMixed;
 
 constexpr size_t kMaxVariants = 64;
-// Past this, new pairs of shape and range are timed without the range.
-constexpr size_t kMaxHistograms = 100'000;
 
 // What tells the variants of a kernel apart.
 struct Geometry {
@@ -52,6 +52,18 @@ struct KernelTally {
   Count frame_bytes;
 };
 
+std::optional<Times> times_of(const Histogram& times) {
+  if (!times.has_durations()) return std::nullopt;
+  return Times{times.first_ns(),     times.min_ns(), times.percentile(50),
+               times.percentile(99), times.max_ns(), times.total_ns()};
+}
+
+std::optional<Distribution> distribution_of(const Histogram& times) {
+  if (!times.has_durations()) return std::nullopt;
+  auto [edges_ns, counts] = times.bins();
+  return Distribution{std::move(edges_ns), std::move(counts)};
+}
+
 template <class Result>
 auto by_time(const Result& result) {
   return std::pair{result.time_ns ? result.time_ns->total : 0, result.launches};
@@ -61,7 +73,7 @@ Variant variant_of(const Geometry& geometry, const Tally& tally, const Catalog& 
   Variant variant{.registers = tally.registers,
                   .launches = tally.launches(),
                   .timed_launches = tally.timed.count(),
-                  .time_ns = tally.timed.times()};
+                  .time_ns = times_of(tally.timed)};
   if (volume(geometry.block) == 0) return variant;
   variant.device = geometry.device;
   variant.grid = geometry.grid;
@@ -142,56 +154,21 @@ std::string_view kind_name(Activity::Kind kind) {
   }
 }
 
-void Kernels::add(const recording::Timings& batch) {
-  timed_.resize(catalog_.activities.all().size());
-  recording::for_each_timing(batch, [this](const recording::Timing& timing) {
-    Timed& timed = timed_[catalog_.activities.at(timing.activity).id - 1];
-    Id range = ranges_.range_of_next_timing(timing.activity);
-    if (feed_ != nullptr) feed_->tell(timing, range);
-    if (range != 0 && !timed.by_range.contains(range) && ++histograms_ > kMaxHistograms) range = 0;
-    timed.by_range[range].add(timing.start_ns, timing.duration_ns);
-    timed.bytes += timing.bytes;
-    end_ns_ = std::max(end_ns_, timing.start_ns + timing.duration_ns);
-  });
-}
-
-void Kernels::add(const recording::Call& call) {
-  if (call.action == recording::Action::kLaunch && call.shape != 0 && call.result == 0) {
-    first_launches_.try_emplace(catalog_.kernel_of(call), call);
-  }
-}
-
-Count Kernels::first_launch_ns() const {
+Count first_launch_ns(const tally::Work& work) {
   Count first;
-  for (const auto& [name, call] : first_launches_)
+  for (const auto& [name, call] : work.first_launches)
     first = std::min(first.value_or(UINT64_MAX), call.start_ns + call.duration_ns);
   return first;
 }
 
-void Kernels::add(const recording::Counter& counter) {
-  using Of = recording::Counter::Of;
-  if (counter.of == Of::kShape) launches_[catalog_.shapes.at(counter.id).id] = counter.value;
-  if (counter.of != Of::kSummedCount && counter.of != Of::kSummedNs && counter.of != Of::kSummedBytes) return;
-  timed_.resize(catalog_.activities.all().size());
-  Timed& timed = timed_[catalog_.activities.at(counter.id).id - 1];
-  if (counter.of == Of::kSummedBytes) timed.bytes += counter.value;
-  timed.by_range[0].add_sum(counter.of == Of::kSummedCount ? counter.value : 0,
-                            counter.of == Of::kSummedNs ? counter.value : 0);
-}
-
-void Kernels::set_sampled() {
-  sampled_ = true;
-  ranges_.set_sampled();
-}
-
-std::vector<Kernel> Kernels::kernels(CallSites& sites) const {
+std::vector<Kernel> report_kernels(const tally::Work& work, const Catalog& catalog, CallSites& sites) {
   std::map<Id, KernelTally> tallies;
-  for (const auto& [id, launches] : launches_) {
-    const recording::Shape& shape = catalog_.shapes.at(id);
+  for (const auto& [id, launches] : work.launches) {
+    const recording::Shape& shape = catalog.shapes.at(id);
     KernelTally& kernel = tallies[shape.name];
     if (shape.attributes)
       kernel.frame_bytes = std::max(kernel.frame_bytes, Count{shape.attributes->frame_bytes});
-    for (const auto& [range, count] : ranges_.launches_by_range(id, launches)) {
+    for (const auto& [range, count] : work.ranges.launches_by_range(id, launches)) {
       Tally& tally =
           kernel.variants[{shape.device, shape.grid, shape.block, shape.dynamic_shared_bytes, range}];
       tally.counted += count;
@@ -201,11 +178,11 @@ std::vector<Kernel> Kernels::kernels(CallSites& sites) const {
       tally.attributes = shape.attributes;
     }
   }
-  for (size_t i = 0; i < timed_.size(); ++i) {
-    const Activity& activity = catalog_.activities.all()[i];
+  for (size_t i = 0; i < work.timed.size(); ++i) {
+    const Activity& activity = catalog.activities.at(static_cast<Id>(i + 1));
     if (activity.kind != Activity::Kind::kKernel) continue;
-    for (const auto& [range, histogram] : timed_[i].by_range) {
-      if (range == RangeRuns::kMixed) {
+    for (const auto& [range, histogram] : work.timed[i].by_range) {
+      if (range == kMixedRanges) {
         tallies[activity.name].unplaced.merge(histogram);
         continue;
       }
@@ -224,45 +201,45 @@ std::vector<Kernel> Kernels::kernels(CallSites& sites) const {
     for (const auto& [geometry, variant] : tally.variants) all.merge(variant);
     all.timed.merge(tally.unplaced);
     if (all.launches() == 0) continue;
-    Kernel kernel{.name = catalog_.kernel_name(name).value_or(""),
-                  .mangled_name = catalog_.texts.at(name).text,
+    Kernel kernel{.name = sites.kernel_name(name).value_or(""),
+                  .mangled_name = catalog.texts.at(name).text,
                   .launches = all.launches(),
                   .timed_launches = all.timed.count(),
                   .frame_bytes = tally.frame_bytes,
                   .registers = all.registers,
-                  .time_ns = all.timed.times(),
-                  .distribution = all.timed.distribution(),
-                  .variants = variants_of(tally.variants, catalog_)};
-    if (const auto first = first_launches_.find(name); first != first_launches_.end()) {
+                  .time_ns = times_of(all.timed),
+                  .distribution = distribution_of(all.timed),
+                  .variants = variants_of(tally.variants, catalog)};
+    if (const auto first = work.first_launches.find(name); first != work.first_launches.end()) {
       const Origin origin = sites.origin(first->second);
       kernel.first_call_ns = first->second.duration_ns;
       kernel.owner = origin.owner;
       kernel.site = origin.site;
     }
-    if (sampled_) estimate_totals(kernel);
+    if (work.is_sampled) estimate_totals(kernel);
     kernels.push_back(std::move(kernel));
   }
   std::ranges::stable_sort(kernels, std::greater{}, by_time<Kernel>);
   return kernels;
 }
 
-std::vector<Transfer> Kernels::transfers() const {
+std::vector<Transfer> report_transfers(const tally::Work& work, const Catalog& catalog) {
   struct Sum {
     Histogram histogram;
     uint64_t bytes = 0;
   };
   std::map<std::pair<Activity::Kind, Id>, Sum> sums;
-  for (size_t i = 0; i < timed_.size(); ++i) {
-    const Activity& activity = catalog_.activities.all()[i];
+  for (size_t i = 0; i < work.timed.size(); ++i) {
+    const Activity& activity = catalog.activities.at(static_cast<Id>(i + 1));
     if (activity.kind == Activity::Kind::kKernel) continue;
     Sum& sum = sums[{activity.kind, activity.name}];
-    for (const auto& [range, histogram] : timed_[i].by_range) sum.histogram.merge(histogram);
-    sum.bytes += timed_[i].bytes;
+    for (const auto& [range, histogram] : work.timed[i].by_range) sum.histogram.merge(histogram);
+    sum.bytes += work.timed[i].bytes;
   }
   std::vector<Transfer> transfers;
   for (const auto& [key, sum] : sums) {
-    if (const std::optional<Times> times = sum.histogram.times()) {
-      transfers.push_back({std::string{kind_name(key.first)}, catalog_.texts.at(key.second).text,
+    if (const std::optional<Times> times = times_of(sum.histogram)) {
+      transfers.push_back({std::string{kind_name(key.first)}, catalog.texts.at(key.second).text,
                            sum.histogram.count(), sum.bytes, *times});
     }
   }

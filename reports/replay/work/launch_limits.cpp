@@ -9,6 +9,9 @@
 namespace gmt::reports {
 namespace {
 
+using tally::GpuFacts;
+using tally::kWarpThreads;
+
 using Broken = std::optional<BrokenLimit>;
 
 constexpr uint64_t kRegisterStep = 8;  // A warp's registers come in units of 256.

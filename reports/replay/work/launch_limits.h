@@ -1,7 +1,7 @@
 #pragma once
 
 #include "recording/records.h"
-#include "reports/replay/gpu_facts.h"
+#include "tally/gpu_facts.h"
 
 namespace gmt::reports {
 
@@ -11,6 +11,6 @@ struct BrokenLimit {
 };
 
 // The first limit of the GPU or of the kernel that a launch of this shape breaks; nothing if it breaks none.
-std::optional<BrokenLimit> broken_limit(const recording::Shape& shape, const GpuFacts& gpu);
+std::optional<BrokenLimit> broken_limit(const recording::Shape& shape, const tally::GpuFacts& gpu);
 
 }  // namespace gmt::reports

@@ -11,6 +11,9 @@
 namespace gmt::reports {
 namespace {
 
+using tally::GpuFacts;
+using tally::kWarpThreads;
+
 // The calculator multiplies in int, so a damaged recording must not give it more than any GPU has.
 int bounded(uint64_t value, uint64_t most) { return static_cast<int>(std::min(value, most)); }
 

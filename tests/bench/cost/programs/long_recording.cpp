@@ -15,7 +15,7 @@ using namespace gmt::recording;
 constexpr Id kKernels = 200;
 constexpr size_t kBatchBytes = size_t{8} << 10U;
 
-std::atomic<uint64_t>& add_kernel(Writer& writer, Id id) {
+LiveCounter add_kernel(Writer& writer, Id id) {
   const Dim3 grid{id, 1, 1};
   const Dim3 block{128, 1, 1};
   writer.append(Text{id, "kernel_" + std::to_string(id)});
@@ -25,12 +25,15 @@ std::atomic<uint64_t>& add_kernel(Writer& writer, Id id) {
 }
 
 void write(const std::string& path, uint64_t launches) {
-  Writer writer{path};
-  writer.append(Process{.recording_id = "generated", .pid = 1, .executable = "long", .command = {"long"}});
+  constexpr uint64_t kNoCap = uint64_t{1} << 40U;
+  Writer writer{path,
+                {.recording_id = "generated", .pid = 1, .executable = "long", .command = {"long"}},
+                kNoCap,
+                nullptr};
   writer.append(Device{.name = "none"});
   writer.append(TimingState{});
-  std::vector<std::atomic<uint64_t>*> counters;
-  for (Id id = 1; id <= kKernels; ++id) counters.push_back(&add_kernel(writer, id));
+  std::vector<LiveCounter> counters;
+  for (Id id = 1; id <= kKernels; ++id) counters.push_back(add_kernel(writer, id));
 
   // Times vary, so that the report's percentiles have work to do.
   std::minstd_rand random{static_cast<uint32_t>(launches)};
@@ -42,7 +45,7 @@ void write(const std::string& path, uint64_t launches) {
     now_ns += 1000 + random() % 4000;
     batch.add({.activity = kernel + 1, .stream = 7, .start_ns = now_ns, .duration_ns = duration_ns});
     now_ns += duration_ns;
-    ++*counters[kernel];
+    counters[kernel].add(1);
     if (batch.size_bytes() >= kBatchBytes) writer.append(batch.take());
   }
   writer.append(batch.take());

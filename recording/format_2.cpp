@@ -1,0 +1,209 @@
+#include "recording/format_2.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <utility>
+
+#include "recording/state_codec.h"
+
+namespace gmt::recording {
+namespace {
+
+// A writer that does nothing but allocate can reuse chunks as fast as they are read.
+constexpr int kMaxRestarts = 8;
+
+bool can_be(const Head& head) {
+  return std::has_single_bit(head.chunk_bytes) && head.chunk_bytes >= kMinChunkBytes &&
+         head.chunk_bytes <= kMaxChunkBytes && head.lanes > 0 && head.lanes <= kMaxLanes &&
+         head.process_bytes <= kMaxPayloadBytes;
+}
+
+}  // namespace
+
+Format2Records::Format2Records(Source& source, Owner owner) : source_{source}, owner_{owner} {
+  try {
+    if (source_.read_words(0, &head_, sizeof head_) < sizeof head_) throw CutOff{};
+    record_offset_ = kFileHeaderBytes;
+    if (!can_be(head_)) throw DecodeError{"its sizes cannot be"};
+    record_offset_ = process_offset(head_);
+    std::string payload(head_.process_bytes, '\0');
+    if (source_.read(record_offset_, payload.data(), payload.size()) < payload.size()) throw CutOff{};
+    process_ = decode<Process>(payload);
+  } catch (const DecodeError& error) {
+    fail(error);
+    lack_process();
+  }
+  lane_heads_.resize(head_.lanes);
+}
+
+void Format2Records::fail(const DecodeError& error) {
+  const bool is_cut_off = is_cut_off_ || dynamic_cast<const CutOff*>(&error) != nullptr;
+  if (!damage_)
+    damage_ = is_cut_off ? cut_off_at(source_.size_bytes()) : damaged_at(record_offset_, error.what());
+  stage_ = stage_ == Stage::kEvents ? Stage::kCounters : Stage::kDone;
+}
+
+void Format2Records::reject(std::string_view why) {
+  is_cut_off_ = false;
+  fail(DecodeError{std::string{why}});
+}
+
+void Format2Records::note_place(const ChainReader& chain) {
+  record_offset_ = chain.file_offset();
+  is_cut_off_ = chain.is_cut_off();
+}
+
+void Format2Records::next_round() {
+  if (damage_) return;
+  stage_ = Stage::kBegin;
+  restarts_ = 0;
+}
+
+void Format2Records::read_heads() {
+  Head now;
+  const size_t bytes = lane_heads_.size() * sizeof(LaneHead);
+  if (source_.read_words(0, &now, sizeof now) < sizeof now ||
+      source_.read_words(sizeof now, lane_heads_.data(), bytes) < bytes)
+    throw CutOff{};
+  head_.checkpoint = now.checkpoint;
+  head_.counters = now.counters;
+  head_.is_closed = now.is_closed;
+}
+
+std::optional<Record> Format2Records::begin_round() {
+  source_.thaw();
+  read_heads();
+  horizon_ns_ = std::ranges::max(lane_heads_, {}, &LaneHead::last_ns).last_ns;
+  // What follows a checkpoint is the next to be reused.
+  if (lanes_.empty() && head_.checkpoint != 0 && head_.is_closed == 0) source_.freeze();
+  read_heads();  // A lane may have begun while the first were read.
+
+  std::optional<Record> checkpoint;
+  if (lanes_.empty()) {
+    started_at_ = head_.checkpoint;
+    if (started_at_ != 0) checkpoint = start_at_checkpoint();
+  }
+  turns_ = {};
+  last_lane_.reset();
+  counters_.reset();
+  for (uint32_t lane = 0; lane < head_.lanes; ++lane) {
+    const LanePlace first{{low_of(lane_heads_[lane].first_chunk), lane_serial(lane)}};
+    if (lane == lanes_.size()) lanes_.emplace_back(source_, head_.chunk_bytes, first);
+    if (lanes_[lane].chain().place().chunk == 0) lanes_[lane] = {source_, head_.chunk_bytes, first};
+    queue(lane);
+  }
+  stage_ = Stage::kEvents;
+  return checkpoint;
+}
+
+Checkpoint Format2Records::start_at_checkpoint() {
+  ChainReader chain{
+      source_, head_.chunk_bytes, {low_of(started_at_), checkpoint_serial(high_of(started_at_))}};
+  note_place(chain);
+  std::string bytes;
+  for (std::string_view part = chain.bytes(); !part.empty(); part = chain.bytes()) {
+    bytes += part;
+    chain.skip(part.size());
+  }
+  StateDecoder in{bytes};
+  in.get(time_ns_);
+  for (LanePlace& place : in.take<std::vector<LanePlace>>())
+    lanes_.emplace_back(source_, head_.chunk_bytes, std::move(place));
+  return {time_ns_, std::string{in.rest()}};
+}
+
+std::string Format2Records::checkpoint_with(std::string_view state) const {
+  std::vector<LanePlace> places;
+  places.reserve(lanes_.size());
+  for (const LaneReader& lane : lanes_) places.push_back(lane.place());
+  while (!places.empty() && places.back().chain.chunk == 0) places.pop_back();
+  std::string bytes;
+  StateEncoder out{bytes};
+  out.put(time_ns_);
+  out.put(places);
+  return bytes += state;
+}
+
+std::optional<uint64_t> Format2Records::next_ns(uint32_t lane) {
+  return lanes_[lane].next_ns(owner_ == Owner::kWriter ? &passed_ : nullptr);
+}
+
+void Format2Records::queue(uint32_t lane) {
+  try {
+    if (const std::optional<uint64_t> time_ns = next_ns(lane); time_ns && *time_ns <= horizon_ns_)
+      turns_.emplace(*time_ns, lane);
+  } catch (const DecodeError&) {
+    // The other lanes are good up to where this one breaks off, and its turn then meets the error again. A
+    // copy of a growing file can lack chunks that hold only later events.
+    const uint64_t broken_ns = std::max(lanes_[lane].time_ns(), lane_heads_[lane].first_ns);
+    if (lanes_[lane].time_ns() < std::min(lane_heads_[lane].last_ns, horizon_ns_))
+      turns_.emplace(broken_ns, lane);
+  }
+}
+
+std::optional<Record> Format2Records::next_event() {
+  while (!has_ended_) {
+    if (last_lane_) queue(*std::exchange(last_lane_, std::nullopt));
+    if (turns_.empty()) break;
+    const uint32_t lane = turns_.top().second;
+    turns_.pop();
+    note_place(lanes_[lane].chain());
+    if (!next_ns(lane)) continue;
+    last_lane_ = lane;
+    std::optional<Record> record = lanes_[lane].take();
+    time_ns_ = std::max(time_ns_, lanes_[lane].time_ns());
+    if (!record || std::holds_alternative<Counter>(*record)) continue;
+    has_ended_ = std::holds_alternative<End>(*record) || std::holds_alternative<Stopped>(*record);
+    return record;
+  }
+  stage_ = Stage::kCounters;
+  return std::nullopt;
+}
+
+std::optional<Record> Format2Records::next_counter() {
+  if (!counters_)
+    counters_.emplace(source_, head_.chunk_bytes, ChainPlace{low_of(head_.counters), kCountersSerial});
+  note_place(*counters_);
+  const std::string_view bytes = owner_ == Owner::kWriter ? "" : counters_->bytes();
+  if (bytes.empty()) {
+    stage_ = Stage::kDone;
+    source_.thaw();
+    return std::nullopt;
+  }
+  note_place(*counters_);
+  CounterSlot slot;
+  if (bytes.size() < sizeof slot) throw DecodeError{"a counter is too short"};
+  std::memcpy(&slot, bytes.data(), sizeof slot);
+  counters_->skip(sizeof slot);
+  return Counter{static_cast<Counter::Of>(low_of(slot.subject)), high_of(slot.subject), slot.value};
+}
+
+std::optional<Record> Format2Records::next() {
+  while (stage_ != Stage::kDone) {
+    try {
+      std::optional<Record> record = stage_ == Stage::kEvents  ? next_event()
+                                     : stage_ == Stage::kBegin ? begin_round()
+                                                               : next_counter();
+      if (record) return record;
+    } catch (const WrongChunk& error) {
+      source_.thaw();
+      Head now;
+      if (damage_ || source_.read_words(0, &now, sizeof now) < sizeof now || now.checkpoint == started_at_) {
+        fail(error);
+      } else if (++restarts_ > kMaxRestarts) {
+        damage_ =
+            "the process reuses its recording faster than it can be read; read it again when it is less busy";
+        stage_ = Stage::kCounters;
+      } else {
+        lanes_.clear();
+        stage_ = Stage::kBegin;
+      }
+    } catch (const DecodeError& error) {
+      fail(error);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace gmt::recording

@@ -1,0 +1,61 @@
+// Writes one lane's events in place, with no lock and no heap.
+//
+// An event's time is read when all that it names has been written, so whoever merges the lanes by time meets
+// a text or a stack before its use. A release alone has the time at which it began: that is before another
+// thread can have been given its address.
+#pragma once
+
+#include <string_view>
+
+#include "recording/chain.h"
+#include "recording/clock.h"
+#include "recording/lane_code.h"
+
+namespace gmt::recording {
+
+// A call that succeeded and took nothing from the kernel driver.
+struct PlainCall {
+  Form form;
+  uint64_t handle = 0;
+  uint32_t thread = 0;
+  // Of a release, only this counts. Of any other call, only those below it.
+  uint64_t start_ns = 0;
+  uint64_t bytes = 0;
+  Id stack = 0;
+  Id range = 0;
+  uint64_t thread_launches = 0;
+};
+
+// For one thread at a time, under a BusErrorsTaken. Once the pool is closed, what finds no room is dropped.
+class alignas(64) LaneWriter {
+ public:
+  static constexpr size_t kMaxLastRecordBytes = 416;
+
+  // Lane 0 always keeps room for a last record.
+  LaneWriter(ChunkPool& pool, uint32_t lane, LaneHead& head, const Clock& clock);
+
+  void add(const PlainCall& call);
+  void add(const RangeEdge& edge);  // An end is now, whatever its time says.
+  void add(const RangeRun& run);
+  void add(Type type, std::string_view payload);
+  void add_last(Type type, std::string_view payload);
+
+ private:
+  char* begin();
+  char* switch_thread(char* to, uint32_t thread);
+  char* begin_event(char* to, uint8_t step, uint64_t time_ns);
+  void put_record(char* to, Type type, std::string_view payload);
+  void drop_fragments();
+  void commit(char* end);
+
+  Chain chain_;
+  LaneHead& head_;
+  const Clock& clock_;
+  const size_t needed_bytes_;
+  LaneState state_;
+  uint8_t next_slot_ = 0;
+  bool has_begun_ = false;
+  bool has_fragments_ = false;
+};
+
+}  // namespace gmt::recording

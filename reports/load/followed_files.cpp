@@ -1,0 +1,53 @@
+#include "reports/load/followed_files.h"
+
+#include <fstream>
+
+#include "recording/any_record.h"
+#include "reports/findings/findings.h"
+#include "reports/load/input_files.h"
+#include "reports/replay/replay.h"
+
+namespace gmt::reports {
+
+struct FollowedFiles::File {
+  std::ifstream
+      in;  // Open only while it is read, since a job can have more ranks than we can have descriptors.
+  std::unique_ptr<Replay> replay;
+  std::optional<ProcessReport> last;
+  std::filesystem::file_time_type written;
+};
+
+FollowedFiles::FollowedFiles(Symbolizer& symbolizer) : symbolizer_{symbolizer} {}
+
+FollowedFiles::~FollowedFiles() = default;
+
+std::optional<ProcessReport> FollowedFiles::report_on(const std::filesystem::path& path) {
+  std::error_code error;
+  const auto written = std::filesystem::last_write_time(path, error);
+  std::unique_lock lock{mutex_};
+  std::unique_ptr<File>& file = files_[path];
+  lock.unlock();
+  // One that has ended changes only if it is replaced. On another machine it may run on unseen.
+  if (file && file->last && file->last->complete && file->written == written) return file->last;
+
+  const std::optional<recording::Process> process = process_of(path);
+  if (!process) return std::nullopt;
+  if (!file || !file->last || file->last->recording_id != process->recording_id || !file->replay ||
+      !file->replay->resume())
+    file = std::make_unique<File>();
+  file->written = written;
+  file->last.reset();
+  file->in.open(path, std::ios::binary);
+  try {
+    if (!file->replay) file->replay = std::make_unique<Replay>(file->in, symbolizer_);
+    add_findings(file->last.emplace(file->replay->report()));
+  } catch (const recording::FormatError& failure) {
+    file.reset();
+    throw InputError{path.string() + ": " + failure.what()};
+  }
+  file->in.close();
+  if (!file->last->running) file->replay.reset();
+  return file->last;
+}
+
+}  // namespace gmt::reports

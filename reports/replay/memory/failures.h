@@ -1,0 +1,13 @@
+#pragma once
+
+#include "reports/model/trouble.h"
+#include "reports/replay/call_sites.h"
+#include "tally/memory/failed_calls.h"
+
+namespace gmt::reports {
+
+// In order of their first failure.
+std::vector<FailedCall> report_failures(const tally::FailedCalls& failed, const Catalog& catalog,
+                                        CallSites& sites);
+
+}  // namespace gmt::reports

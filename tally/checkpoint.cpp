@@ -1,0 +1,76 @@
+// A tally as bytes, and back.
+#include "tally/tally.h"
+
+namespace gmt::tally {
+
+// Each part that can grow with the length of a run, and not only with what is live, gets a share of the cap.
+void Tally::shed(uint64_t cap_bytes) {
+  using Of = recording::Bound::Of;
+  constexpr uint64_t kShares = 32;
+  const auto room_for = [&](uint64_t item_bytes) {
+    return std::max<uint64_t>(cap_bytes / kShares / item_bytes, 16);
+  };
+  // About what one takes in a checkpoint. An idle place keeps its stack there.
+  constexpr uint64_t kPlaceBytes = 256;
+  constexpr uint64_t kCallBytes = 96;
+  constexpr uint64_t kHistogramBytes = 64;
+  constexpr uint64_t kRunBytes = 4;
+  constexpr uint64_t kRangeBytes = 24;
+
+  if (memory.piles.drop_idle_places(room_for(kPlaceBytes))) bounds.insert(Of::kIdlePlaces);
+  if (work.ranges.runs_ahead() > room_for(kRunBytes) || work.ranges.pairs() > room_for(kRunBytes) ||
+      work.ranged_histograms > room_for(kHistogramBytes)) {
+    work.forget_ranges();
+    bounds.insert(Of::kKernelRanges);
+  }
+  while (managed.allocations.size() > room_for(kCallBytes)) {
+    managed.make_room();
+    bounds.insert(Of::kManagedAllocations);
+  }
+  if (spans.open.size() > room_for(kRangeBytes)) {
+    spans.end_all(duration_ns, nullptr);
+    bounds.insert(Of::kUnfinished);
+  }
+  if (order_.held_back() > room_for(kCallBytes)) {
+    drain(true, nullptr);
+    bounds.insert(Of::kUnfinished);
+  }
+}
+
+std::string Tally::save(uint64_t cap_bytes) {
+  for (auto& [ordinal, device] : memory.devices) device.ledger.drop_empty_lines();
+  std::unordered_set<Id> needed;
+  const auto encoded = [&] {
+    needed.clear();
+    std::string state;
+    recording::StateEncoder{state, [&](Id stack) { needed.insert(stack); }}.put(*this);
+    return state;
+  };
+  std::string bytes = encoded();
+  if (bytes.size() + catalog_bytes_ > cap_bytes / 8) {
+    shed(cap_bytes);
+    bytes = encoded();
+  }
+  const size_t state_bytes = bytes.size();
+  catalog.stacks.keep(std::move(needed));
+  recording::StateEncoder out{bytes};
+  catalog.save(out);
+  catalog_bytes_ = bytes.size() - state_bytes;
+  return bytes;
+}
+
+void Tally::load(const recording::Checkpoint& checkpoint, Observer* observer) {
+  Tally loaded{format_};
+  recording::StateDecoder in{checkpoint.state};
+  in.get(loaded);
+  loaded.catalog.load(in);
+  loaded.thinned_until_ns = checkpoint.time_ns;
+  *this = std::move(loaded);
+  if (observer == nullptr) return;
+  for (auto& [ordinal, device] : memory.devices) {
+    device.ledger.watch(observer, ordinal);
+    device.ledger.tell_balance(checkpoint.time_ns);
+  }
+}
+
+}  // namespace gmt::tally

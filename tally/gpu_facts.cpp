@@ -1,0 +1,19 @@
+#include "tally/gpu_facts.h"
+
+#include <cuda.h>
+
+namespace gmt::tally {
+
+Count GpuFacts::attribute(size_t which) const {
+  return which < attributes_.size() && attributes_[which] >= 0 ? Count{attributes_[which]} : std::nullopt;
+}
+
+Count GpuFacts::sms() const { return known(attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT).value_or(0)); }
+
+Count GpuFacts::threads_per_sm() const {
+  return known(attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR).value_or(0));
+}
+
+Count GpuFacts::resident_threads() const { return known(sms().value_or(0) * threads_per_sm().value_or(0)); }
+
+}  // namespace gmt::tally

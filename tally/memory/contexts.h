@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "tally/memory/call_order.h"
+
+namespace gmt::tally {
+
+// The contexts that live to the end, and whether anything was done in them.
+struct Contexts {
+  struct Live {
+    recording::Call made;
+    uint64_t bytes = 0;
+    bool used = false;
+    GMT_FIELDS(made, bytes, used)
+  };
+
+  std::map<uint64_t, Live> live;
+  std::set<uint32_t> used_devices;
+  bool stopped = false;
+
+  void add(const WholeCall& whole);
+
+  GMT_FIELDS(live, used_devices, stopped)
+};
+
+}  // namespace gmt::tally

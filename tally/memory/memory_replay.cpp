@@ -1,0 +1,160 @@
+#include "tally/memory/memory_replay.h"
+
+#include <algorithm>
+
+#include "tally/memory/categories.h"
+
+namespace gmt::tally {
+namespace {
+
+using recording::Action;
+using recording::Resource;
+
+constexpr size_t kMaxResizes = 1000;
+
+}  // namespace
+
+void MemoryReplay::apply(const MemoryEvent& event) {
+  std::visit([&](const auto& what) { this->on(what, event.during); }, event.what);
+}
+
+MemoryReplay::Device& MemoryReplay::device_at(uint32_t ordinal) {
+  Device& device = memory_.devices[ordinal];
+  device.ledger.watch(observer_, ordinal);
+  return device;
+}
+
+Cause MemoryReplay::cause_of(const recording::Call& call) const {
+  return {catalog_.category_of(call), call.api,   call.stack,
+          catalog_.kernel_of(call),   call.range, call.action == Action::kAcquire && call.bytes > 0};
+}
+
+void MemoryReplay::on(CallBegins /*event*/, const WholeCall* whole) {
+  const recording::Call& call = whole->call;
+  if (call.device && makes_context(call) && !whole->blocks.empty()) {
+    const auto& largest = *std::ranges::max_element(whole->blocks, {}, &recording::Block::bytes);
+    if (largest.gpu) memory_.ordinals[*largest.gpu] = *call.device;
+  }
+  if (lacked_memory(call)) memory_.piles.shortage_ns = call.start_ns;
+  memory_.requests.apply(call, cause_of(call), device_asked(*whole), *this);
+  if (call.action == Action::kLaunch && call.bytes > 0) memory_.graph_requests[call.id] = call.bytes;
+  if (call.device && device_at(*call.device).polled_reason) return;
+
+  PoolChange change = pools_.follow(*whole);
+  for (const uint64_t block : change.pool_blocks) memory_.foretold[block] = Category::kLocalMemory;
+  for (const uint64_t block : change.code_blocks) memory_.foretold[block] = Category::kCode;
+  if (change.heap_block) memory_.foretold[*change.heap_block] = Category::kDeviceHeap;
+  if (change.resize) add_resize(call, *change.resize);
+}
+
+// A memory pool need not be on the current device, and only its blocks say where it is.
+uint32_t MemoryReplay::device_asked(const WholeCall& whole) {
+  const recording::Call& call = whole.call;
+  if (call.resource != Resource::kPoolMemory || call.detail == 0) return call.device.value_or(0);
+  if (!whole.blocks.empty()) memory_.memory_pool_devices[call.detail] = device_of(whole.blocks.front(), call);
+  const auto known = memory_.memory_pool_devices.find(call.detail);
+  return known != memory_.memory_pool_devices.end() ? known->second : call.device.value_or(0);
+}
+
+uint32_t MemoryReplay::device_of(const recording::Block& block, const recording::Call& call) {
+  if (const auto known = block.gpu ? memory_.ordinals.find(*block.gpu) : memory_.ordinals.end();
+      known != memory_.ordinals.end()) {
+    return known->second;
+  }
+  return call.device.value_or(catalog_.devices.empty() ? 0 : catalog_.devices.begin()->first);
+}
+
+void MemoryReplay::on(const recording::Block& block, const WholeCall* whole) {
+  const recording::Call& call = whole->call;
+  const uint32_t ordinal = device_of(block, call);
+  Device& device = device_at(ordinal);
+  if (block.status != 0 || device.polled_reason) return;
+
+  HeldBlock held{ordinal, cause_of(call), block.bytes, 0};
+  if (const auto foretold = memory_.foretold.extract(block.handle)) {
+    held.cause.category = foretold.mapped();
+  } else if (const auto graph = memory_.graph_requests.find(call.id); graph != memory_.graph_requests.end()) {
+    held.requested_bytes = std::min(graph->second, block.bytes);
+    graph->second -= held.requested_bytes;
+  }
+  memory_.blocks.emplace(block.handle, held);
+  memory_.piles.add_held(held.cause, static_cast<int64_t>(held.bytes));
+  device.ledger.hold(held.cause, static_cast<int64_t>(held.bytes), block.time_ns);
+  device.ledger.request(held.cause, static_cast<int64_t>(held.requested_bytes), block.time_ns);
+}
+
+void MemoryReplay::on(const recording::BlockFree& free, const WholeCall* /*whole*/) {
+  const auto entry = memory_.blocks.extract(free.handle);
+  if (!entry) return;
+  const HeldBlock& held = entry.mapped();
+  Device& device = device_at(held.device);
+  if (device.polled_reason) return;
+  memory_.piles.add_held(held.cause, difference(0, held.bytes));
+  device.ledger.request(held.cause, difference(0, held.requested_bytes), free.time_ns);
+  device.ledger.hold(held.cause, difference(0, held.bytes), free.time_ns);
+}
+
+void MemoryReplay::on(CallEnds /*event*/, const WholeCall* whole) {
+  const recording::Call& call = whole->call;
+  memory_.graph_requests.erase(call.id);
+  if (!call.device || !device_at(*call.device).polled_reason) return;
+  Device& device = device_at(*call.device);
+  if (makes_context(call) || !call.free_before_bytes)
+    device.witness_bytes.reset();  // That one was not the exit's.
+  if (auto resize = device.polled.apply(call, cause_of(call), catalog_, pools_, device.ledger))
+    add_resize(call, *resize);
+}
+
+void MemoryReplay::on(const recording::Polling& polling, const WholeCall* /*whole*/) {
+  device_at(polling.device).polled_reason = polling.reason;
+}
+
+void MemoryReplay::on(const recording::Witness& witness, const WholeCall* /*whole*/) {
+  device_at(witness.device).witness_bytes = witness.bytes;
+  device_at(witness.device).polled.set_witness(witness.bytes);
+}
+
+void MemoryReplay::on(const recording::Exiting& /*exiting*/, const WholeCall* /*whole*/) {
+  for (auto& [ordinal, device] : memory_.devices) {
+    device.at_exit = device.ledger.now();
+    if (device.witness_bytes)
+      device.unexplained_bytes = difference(*device.witness_bytes, device.ledger.total().held_bytes);
+  }
+}
+
+void MemoryReplay::count(const Request& request, int sign, uint64_t time_ns) {
+  memory_.piles.add(request, sign, time_ns);
+  const uint64_t change = sign > 0 ? request.bytes : 0 - request.bytes;
+  if (request.resource == Resource::kManagedMemory || request.resource == Resource::kPinnedMemory) {
+    Memory::HighWater& water =
+        request.resource == Resource::kManagedMemory ? memory_.managed : memory_.pinned;
+    water.now_bytes += change;
+    water.peak_bytes = std::max(water.peak_bytes, water.now_bytes);
+    return;
+  }
+  Device& device = device_at(request.device);
+  if (request.bytes > 0) device.ledger.request(request.cause, static_cast<int64_t>(change), time_ns);
+  if (sign < 0) device.polled.note_release(request.cause);
+}
+
+void MemoryReplay::add_resize(const recording::Call& call, PoolResize resize) {
+  Device& device = device_at(call.device.value_or(0));
+  // Past the bound, only what a finding could be about is kept: a pool that is the largest so far.
+  const auto is_smaller = [&](const auto& known) {
+    return known.stack_limit_bytes < resize.stack_limit_bytes;
+  };
+  if (device.resizes.size() < kMaxResizes ||
+      (device.resizes.size() < 2 * kMaxResizes && std::ranges::all_of(device.resizes, is_smaller))) {
+    resize.cause = cause_of(call);
+    device.resizes.push_back(resize);
+  } else {
+    ++device.omitted_resizes;
+  }
+}
+
+Balance Memory::balance(uint32_t ordinal) const {
+  const auto device = devices.find(ordinal);
+  return device == devices.end() ? Balance{} : device->second.ledger.now();
+}
+
+}  // namespace gmt::tally

@@ -1,0 +1,101 @@
+// Replays a process's memory events into a ledger per device.
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "tally/memory/call_order.h"
+#include "tally/memory/ledger.h"
+#include "tally/memory/local_pools.h"
+#include "tally/memory/piles.h"
+#include "tally/memory/polled_memory.h"
+#include "tally/memory/requests.h"
+
+namespace gmt::tally {
+
+struct Memory {
+  struct Device {
+    Ledger ledger;
+    std::optional<Balance> at_exit;
+    std::optional<std::string> polled_reason;
+    PolledMemory polled;
+    Count witness_bytes;
+    std::optional<int64_t> unexplained_bytes;
+    std::vector<PoolResize> resizes;
+    uint64_t omitted_resizes = 0;
+    GMT_FIELDS(ledger, at_exit, polled_reason, polled, witness_bytes, unexplained_bytes, resizes,
+               omitted_resizes)
+  };
+
+  struct HeldBlock {
+    uint32_t device = 0;
+    Cause cause;
+    uint64_t bytes = 0;
+    uint64_t requested_bytes = 0;  // Of a graph's allocation nodes, which have no handle to be freed by.
+    GMT_FIELDS(device, cause, bytes, requested_bytes)
+  };
+
+  struct HighWater {
+    uint64_t now_bytes = 0;
+    uint64_t peak_bytes = 0;
+    GMT_FIELDS(now_bytes, peak_bytes)
+  };
+
+  std::map<uint32_t, Device> devices;
+  LocalPools::ByContext pools;
+  Requests requests;
+  Piles piles;
+  std::map<uint32_t, uint32_t> ordinals;  // By the kernel driver's number for the GPU.
+  std::unordered_map<uint64_t, HeldBlock> blocks;
+  std::map<uint64_t, uint32_t> memory_pool_devices;
+  // The blocks to come whose call does not tell their category.
+  std::map<uint64_t, Category> foretold;
+  // From a call to what its blocks have yet to cover.
+  std::map<uint64_t, uint64_t> graph_requests;
+  HighWater managed;
+  HighWater pinned;
+
+  [[nodiscard]] Balance balance(uint32_t ordinal) const;
+
+  GMT_FIELDS(devices, pools, requests, piles, ordinals, blocks, memory_pool_devices, foretold, graph_requests,
+             managed, pinned)
+  void check() const {
+    for (const auto& [block, category] : foretold) check_category(category);
+  }
+};
+
+// Keeps nothing of its own, so one is made for each event.
+class MemoryReplay final : Requests::Listener {
+ public:
+  // `observer` may be null.
+  MemoryReplay(const Catalog& catalog, Memory& memory, Observer* observer)
+      : catalog_{catalog}, memory_{memory}, observer_{observer} {}
+
+  void apply(const MemoryEvent& event);
+
+ private:
+  using Device = Memory::Device;
+  using HeldBlock = Memory::HeldBlock;
+
+  void on(CallBegins, const WholeCall* whole);
+  void on(const recording::Block& block, const WholeCall* whole);
+  void on(const recording::BlockFree& free, const WholeCall* whole);
+  void on(CallEnds, const WholeCall* whole);
+  void on(const recording::Polling& polling, const WholeCall* whole);
+  void on(const recording::Witness& witness, const WholeCall* whole);
+  void on(const recording::Exiting& exiting, const WholeCall* whole);
+
+  Device& device_at(uint32_t ordinal);
+  void count(const Request& request, int sign, uint64_t time_ns) override;
+  void add_resize(const recording::Call& call, PoolResize resize);
+  [[nodiscard]] Cause cause_of(const recording::Call& call) const;
+  uint32_t device_asked(const WholeCall& whole);
+  uint32_t device_of(const recording::Block& block, const recording::Call& call);
+
+  const Catalog& catalog_;
+  Memory& memory_;
+  Observer* observer_;
+  LocalPools pools_{catalog_, memory_.pools};
+};
+
+}  // namespace gmt::tally

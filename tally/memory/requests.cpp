@@ -1,0 +1,97 @@
+#include "tally/memory/requests.h"
+
+namespace gmt::tally {
+
+using recording::Action;
+using recording::Resource;
+
+Requests::Key Requests::key_of(Resource resource, uint64_t handle) {
+  const bool is_address = resource == Resource::kManagedMemory || resource == Resource::kPoolMemory;
+  return {is_address ? Resource::kDeviceMemory : resource, handle};
+}
+
+void Requests::apply(const recording::Call& call, const Cause& cause, uint32_t device, Listener& listener) {
+  if (call.result != 0) return;
+  switch (call.action) {
+    case Action::kAcquire: return acquire(call, cause, device, listener);
+    case Action::kRelease: return release(key_of(call.resource, call.handle), call, listener);
+    case Action::kRetain: return retain(call.handle);
+    case Action::kMap: mappings_[call.detail] = call.handle; return retain(call.handle);
+    case Action::kUnmap: return unmap(call, listener);
+    case Action::kReset: return reset(call, listener);
+    default: return;
+  }
+}
+
+void Requests::acquire(const recording::Call& call, const Cause& cause, uint32_t device, Listener& listener) {
+  Request request{
+      call.resource,       device, call.context, cause, call.bytes, call.start_ns + call.duration_ns,
+      call.thread_launches};
+  // Physical memory that is not on a device is pinned host memory, but is released by its handle all the
+  // same.
+  if (call.resource == Resource::kPhysicalMemory && call.detail != 0)
+    request.resource = Resource::kPinnedMemory;
+  // A handle that is still live was freed by a thread that has yet to say so.
+  const auto [entry, is_new] = live_.try_emplace(key_of(call.resource, call.handle), request);
+  if (!is_new) listener.count(std::exchange(entry->second, request), -1, call.start_ns);
+  listener.count(request, +1, call.start_ns);
+}
+
+void Requests::release(const Key& key, const recording::Call& call, Listener& listener) {
+  const auto entry = live_.find(key);
+  // One that was made after the release began is the next owner of the handle.
+  if (entry == live_.end() || entry->second.made_ns > call.start_ns || --entry->second.references > 0) return;
+  listener.count(entry->second, -1, call.start_ns);
+  live_.erase(entry);
+}
+
+void Requests::retain(uint64_t handle) {
+  if (const auto entry = live_.find({Resource::kPhysicalMemory, handle}); entry != live_.end())
+    ++entry->second.references;
+}
+
+void Requests::unmap(const recording::Call& call, Listener& listener) {
+  auto mapping = mappings_.lower_bound(call.detail);
+  while (mapping != mappings_.end() && mapping->first - call.detail < call.bytes) {
+    release({Resource::kPhysicalMemory, mapping->second}, call, listener);
+    mapping = mappings_.erase(mapping);
+  }
+}
+
+// Pool and virtual memory belong to the device, and outlive a context.
+void Requests::reset(const recording::Call& call, Listener& listener) {
+  std::erase_if(live_, [&](const auto& entry) {
+    const auto& [key, request] = entry;
+    const bool ends = request.context == call.handle && request.resource != Resource::kPoolMemory &&
+                      key.first != Resource::kPhysicalMemory;
+    if (ends) listener.count(request, -1, call.start_ns);
+    return ends;
+  });
+}
+
+Requests::Packed Requests::packed() const {
+  Packed packed{.mappings = mappings_};
+  std::map<Shared, std::pair<uint64_t, uint64_t>> last;
+  for (const auto& [key, request] : live_) {
+    const Shared shared{key.first, request.resource, request.device, request.context, request.cause};
+    const auto [handle, made_ns] = std::exchange(last[shared], {key.second, request.made_ns});
+    packed.live[shared].emplace_back(key.second - handle, difference(request.made_ns, made_ns), request.bytes,
+                                     request.references);
+  }
+  return packed;
+}
+
+void Requests::unpack(Packed packed) {
+  mappings_ = std::move(packed.mappings);
+  for (const auto& [shared, requests] : packed.live) {
+    uint64_t handle = 0;
+    uint64_t made_ns = 0;
+    for (const auto& [further, later_ns, bytes, references] : requests) {
+      made_ns += static_cast<uint64_t>(later_ns);
+      live_[{shared.space, handle += further}] = {
+          shared.resource, shared.device, shared.context, shared.cause, bytes, made_ns, 0, references};
+    }
+  }
+}
+
+}  // namespace gmt::tally

@@ -1,0 +1,129 @@
+#include "tally/tally.h"
+
+namespace gmt::tally {
+
+struct Tally::Visitor {
+  Tally& tally;
+  Observer* observer;
+
+  template <class Named>
+    requires requires(Catalog named_by, Named record) { named_by.add(record); }
+  void operator()(Named& record) const {
+    tally.catalog.add(std::move(record));
+  }
+
+  // Format 1 recorded a stack again only after a library was unloaded, and its reports keep the two apart.
+  void operator()(recording::Stack& stack) const {
+    tally.catalog.check(stack);
+    tally.catalog.stacks.add(std::move(stack), tally.format_ > 1);
+  }
+
+  void operator()(recording::StacksForgotten /*mark*/) const { tally.catalog.stacks.note_forgotten(); }
+  void operator()(const recording::Checkpoint& checkpoint) const { tally.load(checkpoint, observer); }
+  void operator()(const recording::Driver& facts) const { tally.driver = facts; }
+  void operator()(const recording::Counter& counter) const { tally.add(counter); }
+  void operator()(recording::Call& call) const { tally.add(call, observer); }
+  void operator()(const recording::Block& block) const { tally.order_.add(block); }
+  void operator()(const recording::BlockFree& free) const { tally.order_.add(free); }
+  void operator()(const recording::Polling& polling) const { tally.order_.add_mark(polling); }
+  void operator()(const recording::Witness& witness) const { tally.order_.add_mark(witness); }
+
+  void operator()(const recording::Exiting& exiting) const {
+    tally.order_.add_mark(exiting);
+    tally.exit_ns = exiting.time_ns;
+  }
+
+  void operator()(const recording::Demand& asked) const {
+    tally.demand = {asked.cuda_version, tally.catalog.stacks.resolve(asked.stack)};
+  }
+  void operator()(const recording::Timings& batch) const { tally.work.add(batch, tally.catalog, observer); }
+
+  void operator()(const recording::TimingState& state) const {
+    tally.work.add(state);
+    tally.managed.add(state);
+  }
+
+  void operator()(const recording::RangeRun& run) const { tally.work.ranges.add(run, tally.catalog); }
+
+  void operator()(const recording::RangeEdge& edge) const {
+    tally.catalog.texts.check(edge.range);
+    tally.spans.add(edge, observer);
+    tally.note_time(edge.time_ns);
+  }
+
+  void operator()(const recording::Migration& migration) const { tally.managed.add(migration); }
+
+  void operator()(const recording::Reclaim& reclaim) const {
+    Reclaims& alike = tally.reclaims[reclaim.outcome];
+    alike = {alike.count + 1, reclaim};
+  }
+
+  void operator()(const recording::Threads& alive) const { tally.threads = alive.names; }
+  void operator()(const recording::Bound& bound) const { tally.bounds.insert(bound.of); }
+
+  void operator()(const recording::End& end) const {
+    tally.note_time(end.time_ns);
+    tally.is_complete = true;
+  }
+
+  void operator()(const recording::Stopped& stopped) const { tally.stop_reason = stopped.reason; }
+};
+
+void Tally::add(recording::Record& record, Observer* observer) {
+  std::visit(Visitor{*this, observer}, record);
+  if (order_.held_back() > 0) drain(false, observer);
+}
+
+void Tally::add(recording::Call& call, Observer* observer) {
+  constexpr size_t kMaxLimits = 100;
+  catalog.check(call);
+  call.stack = catalog.stacks.resolve(call.stack);
+  note_time(call.start_ns + call.duration_ns);
+  work.add(call, catalog);
+  managed.add(call);
+  if (call.action == recording::Action::kSetLimit && call.result == 0 && limits.size() < kMaxLimits)
+    limits.push_back(call);
+  if (!order_.is_due(call)) return order_.add(call);
+  const WholeCall whole{call, true};
+  apply({CallBegins{}, &whole}, observer);
+  apply({CallEnds{}, &whole}, observer);
+}
+
+void Tally::add(const recording::Counter& counter) {
+  using Of = recording::Counter::Of;
+  // From format 2 on, counters are read last, and can be of what was recorded after the last event that was
+  // read.
+  const size_t known =
+      counter.of == Of::kFailure ? catalog.failures.all().size() : catalog.shapes.all().size();
+  if (format_ > 1 && counter.id > known) return;
+  work.add(counter, catalog);
+  if (counter.of != Of::kFailure) return;
+  const recording::Failure& kind = catalog.failures.at(counter.id);
+  failures.counts[{kind.api, kind.result, kind.shape}] = counter.value;
+}
+
+void Tally::apply(const MemoryEvent& event, Observer* observer) {
+  MemoryReplay{catalog, memory, observer}.apply(event);
+  if (std::holds_alternative<CallEnds>(event.what)) {
+    failures.add(*event.during, memory);
+    churn.add(*event.during);
+    contexts.add(*event.during);
+  } else if (std::holds_alternative<recording::Exiting>(event.what)) {
+    memory.piles.stopped = contexts.stopped = true;
+  }
+}
+
+void Tally::drain(bool at_end, Observer* observer) {
+  while (const std::optional<MemoryEvent> event = order_.next(at_end)) apply(*event, observer);
+}
+
+void Tally::finish(Observer* observer) {
+  drain(true, observer);
+  note_time(work.end_ns);
+  spans.end_all(duration_ns, observer);
+  if (format_ == 1) return;
+  if (failures.has_more_kinds) bounds.insert(recording::Bound::Of::kFailureKinds);
+  if (work.has_too_many_histograms()) bounds.insert(recording::Bound::Of::kKernelRanges);
+}
+
+}  // namespace gmt::tally

@@ -1,0 +1,96 @@
+#include "tracer/cuda/range_labels.h"
+
+#include <algorithm>
+
+namespace gmt::tracer {
+namespace {
+
+// "step 1" to "step 64" keep their numbers, and all later ones are "step #".
+constexpr uint32_t kMaxLabelsOfPattern = 64;
+constexpr size_t kMaxLabels = 4096;
+// So many patterns mean ids of another kind, such as base 62. Then whole words are folded.
+constexpr size_t kMaxFinePatterns = 2048;
+constexpr size_t kMaxPatterns = 4096;
+
+bool is_decimal(char c) { return c >= '0' && c <= '9'; }
+bool is_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
+bool is_hexadecimal(char c) { return is_decimal(c) || (is_letter(c) && (c | 0x20) <= 'f'); }
+
+// A short word with no digit, such as "added", is taken for English.
+bool is_hexadecimal_id(std::string_view word) {
+  if (word.size() > 2 && word[0] == '0' && (word[1] | 0x20) == 'x')
+    return std::ranges::all_of(word.substr(2), is_hexadecimal);
+  return std::ranges::all_of(word, is_hexadecimal) &&
+         (word.size() >= 8 || (word.size() >= 4 && std::ranges::any_of(word, is_decimal)));
+}
+
+bool may_be_id(std::string_view word) {
+  return word.size() >= 16 || std::ranges::any_of(word, is_decimal) || is_hexadecimal_id(word);
+}
+
+class Pattern {
+ public:
+  // Every number, and each word that `is_id`, becomes one '#'.
+  Pattern(std::string_view label, bool (*is_id)(std::string_view)) {
+    while (!label.empty()) {
+      const auto end = std::ranges::find_if_not(label, [](char c) { return is_decimal(c) || is_letter(c); });
+      const std::string_view word =
+          label.substr(0, std::max<size_t>(static_cast<size_t>(end - label.begin()), 1));
+      const bool folds = is_id(word);
+      for (const char c : word) add(folds || is_decimal(c), c);
+      label.remove_prefix(word.size());
+    }
+  }
+
+  [[nodiscard]] std::string_view text() const { return {text_.data(), size_}; }
+
+ private:
+  void add(bool folds, char c) {
+    if (!folds || !text().ends_with('#')) text_.at(size_++) = folds ? '#' : c;
+  }
+
+  std::array<char, kMaxLabelBytes> text_;
+  size_t size_ = 0;
+};
+
+}  // namespace
+
+Id RangeLabels::Table::find(std::string_view key) const {
+  const Entry* entry =
+      buckets_[std::hash<std::string_view>{}(key) % buckets_.size()].load(std::memory_order_acquire);
+  while (entry != nullptr && entry->key != key) entry = entry->next;
+  return entry != nullptr ? entry->text : 0;
+}
+
+Id RangeLabels::Table::add(std::string_view key, Id text) {
+  std::atomic<const Entry*>& bucket = buckets_[std::hash<std::string_view>{}(key) % buckets_.size()];
+  bucket = &entries_.emplace_back(Entry{std::string{key}, text, bucket});
+  ++size_;
+  return text;
+}
+
+Id RangeLabels::text_of(std::string_view label) {
+  if (const Id text = labels_.find(label)) return text;
+  const Pattern fine{label, is_hexadecimal_id};
+  if (const Id text = patterns_.find(fine.text())) return text;
+  if (patterns_.size() < kMaxFinePatterns) return add(label, fine.text());
+  const Pattern coarse{label, may_be_id};
+  if (const Id text = patterns_.find(coarse.text())) return text;
+  return no_name_ != 0 ? no_name_.load() : add(label, coarse.text());
+}
+
+Id RangeLabels::add(std::string_view label, std::string_view pattern) {
+  const std::lock_guard lock{mutex_};
+  if (const Id text = labels_.find(label)) return text;
+  if (const Id text = patterns_.find(pattern)) return text;
+  if (labels_.size() >= kMaxLabels) {
+    recorder_.note_bound(recording::Bound::Of::kRangeLabels);
+  } else if (++labels_of_pattern_[std::string{pattern}] <= kMaxLabelsOfPattern) {
+    return labels_.add(label, recorder_.text(label));
+  }
+  if (patterns_.size() < kMaxPatterns) return patterns_.add(pattern, recorder_.text(pattern));
+  recorder_.note_bound(recording::Bound::Of::kRangePatterns);
+  return no_name_ = recorder_.text("(too many ranges)");
+}
+
+}  // namespace gmt::tracer

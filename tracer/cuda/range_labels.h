@@ -1,0 +1,52 @@
+// The texts of NVTX ranges. Labels such as "request 7f3a09c2" are without number, so after the first few of a
+// kind their ids are folded: "request #".
+#pragma once
+
+#include <array>
+#include <deque>
+
+#include "tracer/process/recorder.h"
+
+namespace gmt::tracer {
+
+inline constexpr size_t kMaxLabelBytes = 200;
+
+// Thread-safe. A label of a known kind takes no lock and no heap.
+class RangeLabels {
+ public:
+  explicit RangeLabels(Recorder& recorder) : recorder_{recorder} {}
+
+  // `label` has at most kMaxLabelBytes.
+  Id text_of(std::string_view label);
+
+ private:
+  // Any thread may search it, while one adds to it.
+  class Table {
+   public:
+    [[nodiscard]] Id find(std::string_view key) const;
+    Id add(std::string_view key, Id text);
+    [[nodiscard]] size_t size() const { return size_; }
+
+   private:
+    struct Entry {
+      std::string key;
+      Id text;
+      const Entry* next;
+    };
+
+    std::array<std::atomic<const Entry*>, 2048> buckets_{};
+    std::deque<Entry> entries_;
+    std::atomic<size_t> size_{0};
+  };
+
+  Id add(std::string_view label, std::string_view pattern);
+
+  Recorder& recorder_;
+  Table labels_;
+  Table patterns_;  // Those whose further labels are folded.
+  std::atomic<Id> no_name_{0};
+  std::mutex mutex_;
+  std::unordered_map<std::string, uint32_t> labels_of_pattern_;
+};
+
+}  // namespace gmt::tracer

@@ -1,0 +1,60 @@
+#include "tracer/process/thinner.h"
+
+#include "recording/format_2.h"
+#include "tally/tally.h"
+
+namespace gmt::tracer {
+namespace {
+
+// Parts of the lanes' share of the file. The oldest events are added up well ahead, so that when the lanes
+// are nearly full only the checkpoint is left to write, and the program need not wait for it.
+constexpr double kAddedUpAhead = 0.25;
+constexpr double kNearlyFull = 0.875;
+
+class Thinner {
+ public:
+  explicit Thinner(recording::Writer& writer) : writer_{writer} {}
+
+  void run() {
+    recording::ChunkPool& pool = writer_.pool();
+    while (add_up(static_cast<size_t>(kAddedUpAhead * static_cast<double>(pool.lane_share()))) &&
+           pool.wait_until_lanes_have(kNearlyFull) &&
+           // The share has shrunk if the last checkpoint grew.
+           add_up(pool.lane_chunks_above(kNearlyFull - kAddedUpAhead))) {
+      writer_.write_checkpoint(records_.checkpoint_with(tally_.save(records_.max_size_bytes())),
+                               records_.passed_chunks());
+      records_.passed_chunks().clear();
+    }
+  }
+
+ private:
+  // Until that many chunks are passed, or there is no more to read. False if the recording has ended.
+  bool add_up(size_t chunks) {
+    records_.next_round();
+    while (records_.passed_chunks().size() < chunks && !writer_.pool().is_closed()) {
+      std::optional<recording::Record> record = records_.next();
+      if (!record) break;
+      tally_.add(*record, nullptr);
+    }
+    if (const std::optional<std::string>& damage = records_.damage()) throw recording::FormatError{*damage};
+    return !writer_.pool().is_closed();
+  }
+
+  recording::Writer& writer_;
+  recording::Format2Records records_{writer_.source(), recording::Format2Records::Owner::kWriter};
+  tally::Tally tally_{recording::kFormatVersion};
+};
+
+}  // namespace
+
+void thin_until_closed(recording::Writer& writer) {
+  const BusErrorsTaken taken;
+  try {
+    std::make_unique<Thinner>(writer)->run();
+  } catch (const std::runtime_error& error) {
+    writer.check_whole();
+    throw std::runtime_error{"cannot keep " + writer.path() + " within its size cap: " + error.what()};
+  }
+}
+
+}  // namespace gmt::tracer

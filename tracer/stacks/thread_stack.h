@@ -1,0 +1,41 @@
+// Reads the calling thread's stack, native and Python, into a key that tells it from every other.
+#pragma once
+
+#include "tracer/stacks/native_walker.h"
+#include "tracer/stacks/python_walker.h"
+
+namespace gmt::tracer {
+
+struct Interpreter {
+  PythonRuntime runtime;
+  uintptr_t begin = 0;
+  uintptr_t end = 0;
+  Id module = 0;
+};
+
+// Not thread-safe. A stack that it has read before allocates nothing.
+class ThreadStack {
+ public:
+  explicit ThreadStack(Recorder& recorder) : python_walker_{recorder} {}
+
+  // False if no interpreter is on the stack, so that `native` alone decides it.
+  bool read(const std::vector<NativeFrame>& native, const std::vector<Interpreter>& interpreters);
+
+  [[nodiscard]] const std::string& key() const { return key_; }
+  // Return addresses without our own. A zero marks the place of the next Python frames.
+  [[nodiscard]] const std::vector<uintptr_t>& addresses() const { return addresses_; }
+  [[nodiscard]] const std::vector<recording::PythonFrame>& python_frames() const { return python_.frames; }
+  [[nodiscard]] Id interpreter() const { return interpreter_; }
+
+ private:
+  bool walk_python(const std::vector<NativeFrame>& native, const std::vector<Interpreter>& interpreters);
+  void merge(const std::vector<NativeFrame>& native);
+
+  PythonWalker python_walker_;
+  PythonStack python_;
+  Id interpreter_ = 0;
+  std::vector<uintptr_t> addresses_;
+  std::string key_;
+};
+
+}  // namespace gmt::tracer
