@@ -21,11 +21,17 @@ def test_library_exports_only_its_hooks(tree):
     exports = set(re.findall(r"(?:GLOBAL|WEAK|UNIQUE) +\w+ +\d+ (\S+)", readelf("--dyn-syms", tree.library)))
     driver = {name for name in exports if re.match(r"cu[A-Z]", name)}
     assert exports - driver == {
+        "dlclose",
         "dlsym",
         "getenv",
         "gpumemtrace_is_loaded",
         "InitializeInjectionNvtx2",
         "ioctl",
+        "pthread_sigmask",
+        "sigaction",
+        "signal",
+        "sigprocmask",
+        "__sysv_signal",
         "cuptiActivityEnable",
         "cuptiActivityEnableContext",
         "cuptiActivityRegisterCallbacks",
