@@ -1,9 +1,9 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-# One source per folder of the product, or per layer of reports/: GoogleTest is slow to compile and to lint.
+# Few sources, about one per folder of the product: GoogleTest is slow to compile and to lint.
 add_executable(unit_tests
-  analysis_test.cpp lanes_test.cpp properties_test.cpp recording_test.cpp secrets_test.cpp
+  analysis_test.cpp format_2_test.cpp lanes_test.cpp properties_test.cpp recording_test.cpp secrets_test.cpp
   stale_starts_test.cpp text_test.cpp tracer_test.cpp)
 target_link_libraries(unit_tests PRIVATE gmt_export gmt_render gmt_tracer GTest::gtest_main)
 set_source_files_properties(properties_test.cpp PROPERTIES

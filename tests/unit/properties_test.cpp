@@ -3,14 +3,19 @@
 
 #include <algorithm>
 #include <cstring>
-#include <fstream>
+#include <filesystem>
 #include <random>
 #include <sstream>
 
+#include "cli/scratch_folder.h"
 #include "recording/format_1.h"
-#include "recording/reader.h"
+#include "recording/format_2.h"
+#include "recording/writer.h"
+#include "reports/json/json.h"
+#include "reports/load/analyse.h"
 #include "reports/replay/replay.h"
-#include "tally/memory/ledger.h"
+#include "tally/tally.h"
+#include "tests/unit/recording_contents.h"
 
 namespace gmt::reports {
 namespace {
@@ -99,9 +104,7 @@ std::pair<uint64_t, uint64_t> peak_in(const ProcessReport& process) {
 }
 
 TEST(Replay, ARecordingCutAtAnyByteIsIncompleteAndHasThePeakOfItsWholeBlocks) {
-  std::ostringstream file;
-  file << std::ifstream{GMT_TEST_DATA "/local-memory-40k.gmt", std::ios::binary}.rdbuf();
-  const std::string whole = file.str();
+  const std::string whole = recording::bytes_of_file(GMT_TEST_DATA "/local-memory-40k.gmt");
   ASSERT_EQ(peak_of_blocks(whole) >> 20U, 10'568U);
   uint32_t first_tag = 0;
   std::memcpy(&first_tag, whole.data() + recording::kFileHeaderBytes, sizeof first_tag);
@@ -122,6 +125,76 @@ TEST(Replay, ARecordingCutAtAnyByteIsIncompleteAndHasThePeakOfItsWholeBlocks) {
               std::tuple(false, true, std::pair(peak, peak)))
         << "cut at byte " << bytes;
   }
+}
+
+constexpr uint64_t kRoomyCapBytes = uint64_t{1} << 30U;
+
+void put_checkpoint(recording::Writer& writer, std::string_view state) {
+  writer.write_checkpoint(recording::Format2Records{writer.source()}.checkpoint_with(state), {});
+}
+
+// The recording in the current format. With a `period`, its events are all in a checkpoint, of a tally that
+// was saved and loaded again after that many each.
+std::string rewritten(const std::string& bytes, std::optional<size_t> period) {
+  std::istringstream in{bytes};
+  recording::Reader reader{in};
+  const cli::ScratchFolder folder;
+  recording::Writer writer{folder.path() / "run.gmt", reader.process(), kRoomyCapBytes, nullptr};
+  Tally all{recording::kFormatVersion};
+  std::optional<recording::End> end;
+  size_t added = 0;
+  for (recording::Record& record : recording::read_on(reader).records) {
+    if (const auto* counter = std::get_if<recording::Counter>(&record)) {
+      writer.append_counter(counter->of, counter->id).add(counter->value);
+    } else if (const auto* last = std::get_if<recording::End>(&record)) {
+      end = *last;
+    } else if (period) {
+      all.add(record, nullptr);
+      if (++added % *period != 0) continue;
+      recording::Record checkpoint = recording::Checkpoint{0, all.save(kRoomyCapBytes)};
+      all = Tally{recording::kFormatVersion};
+      all.add(checkpoint, nullptr);
+    } else {
+      std::visit(
+          [&]<class Kind>(const Kind& held) {
+            if constexpr (recording::HasFields<Kind>) writer.append(held);
+            if constexpr (std::is_same_v<Kind, recording::Checkpoint>) put_checkpoint(writer, held.state);
+          },
+          record);
+    }
+  }
+  if (period) put_checkpoint(writer, all.save(kRoomyCapBytes));
+  if (end) writer.close(*end);
+  return recording::bytes_of_file(writer.path());
+}
+
+std::string json_without_thinning_note(const std::string& bytes, Symbolizer& symbolizer) {
+  std::istringstream in{bytes};
+  Report report{.processes = {analyse(in, symbolizer)}};
+  std::erase_if(report.processes[0].notes, [](const std::string& note) {
+    return note.find("has dropped the single events") != std::string::npos;
+  });
+  return to_json(report);
+}
+
+TEST(Checkpoint, ATallyThatIsSavedAndLoadedAnywhereInARealRecordingGivesTheSameJson) {
+  Symbolizer symbolizer;
+  size_t recordings = 0;
+  for (const auto& entry : std::filesystem::directory_iterator{GMT_TEST_DATA}) {
+    if (entry.path().extension() != ".gmt") continue;
+    ++recordings;
+    const std::string bytes = recording::bytes_of_file(entry.path());
+    const std::string whole = json_without_thinning_note(rewritten(bytes, std::nullopt), symbolizer);
+    // A save costs as much as all before it, so a long recording gets no more than a few hundred.
+    const size_t least = 1 + recording::read_all(bytes).records.size() / 400;
+    for (const size_t period : {least, 7 * least}) {
+      const std::string json = json_without_thinning_note(rewritten(bytes, period), symbolizer);
+      const auto same = static_cast<size_t>(std::ranges::mismatch(json, whole).in1 - json.begin());
+      const size_t from = same - std::min<size_t>(same, 200);
+      EXPECT_EQ(json.substr(from, 400), whole.substr(from, 400)) << entry.path() << ", every " << period;
+    }
+  }
+  EXPECT_GE(recordings, 18U);
 }
 
 }  // namespace

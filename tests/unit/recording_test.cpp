@@ -1,23 +1,17 @@
+// The codecs, and what a reader makes of a header and of format 1.
 #include <gtest/gtest.h>
 
-#include <filesystem>
-#include <fstream>
 #include <map>
-#include <sstream>
-#include <system_error>
-#include <thread>
 
-#include "cli/scratch_folder.h"
-#include "recording/reader.h"
+#include "recording/format_1.h"
+#include "recording/state_codec.h"
 #include "recording/timings.h"
-#include "recording/writer.h"
+#include "tests/unit/recording_contents.h"
 
 namespace gmt::recording {
 namespace {
 
-namespace fs = std::filesystem;
 using namespace std::string_literals;
-using Texts = std::vector<std::string>;
 
 template <class T>
 std::string coded(const T& value) {
@@ -109,193 +103,135 @@ TEST(Timings, KeepOverlappingAndOutOfOrderTimesAcrossBatches) {
   }
 }
 
-struct Contents {
-  std::vector<Record> records;
-  std::optional<std::string> damage;
+template <class T>
+std::string saved(const T& value) {
+  std::string bytes;
+  StateEncoder{bytes}.put(value);
+  return bytes;
+}
 
-  [[nodiscard]] Texts texts() const {
-    Texts found;
-    for (const Record& record : records) {
-      if (const auto* text = std::get_if<Text>(&record)) found.push_back(text->text);
-    }
-    return found;
-  }
-};
+template <class T>
+T loaded(std::string_view bytes) {
+  return StateDecoder{bytes}.take<T>();
+}
 
-Contents read_all(const std::string& bytes) {
-  std::istringstream in{bytes};
+TEST(StateCodec, PutsTheNumberOfItsFieldsBeforeAStruct) {
+  EXPECT_EQ(saved(Newer{7, 1}), "\x02\x07\x02");
+  EXPECT_EQ(saved(std::map<uint32_t, Older>{{5, {6}}}), "\x01\x05\x01\x06");
+}
+
+TEST(StateCodec, KeepsContainersOfEveryKind) {
+  using Value = std::tuple<std::map<std::string, std::vector<int64_t>>, std::optional<Dim3>,
+                           std::optional<bool>, std::variant<uint8_t, std::string>>;
+  const Value value{{{"", {}}, {"a\0"s, {INT64_MIN, -1}}}, Dim3{1, 2, 3}, std::nullopt, "text"};
+  EXPECT_EQ(loaded<Value>(saved(value)), value);
+}
+
+TEST(StateCodec, AStructWithFewerFieldsThanTodaysLoadsAndSoDoesWhatFollowsIt) {
+  const auto [items, after] =
+      loaded<std::pair<std::vector<Newer>, uint32_t>>(saved(std::pair{std::vector<Older>{{7}, {8}}, 9U}));
+  ASSERT_EQ(items.size(), 2U);
+  EXPECT_EQ(std::tuple(items[0].id, items[0].added, items[1].id, items[1].added, after),
+            std::tuple(7U, -1, 8U, -1, 9U));
+}
+
+TEST(StateCodec, RefusesMoreFieldsItemsOrAlternativesThanCanBe) {
+  EXPECT_THROW(loaded<Older>(saved(Newer{7, 9})), DecodeError);
+  EXPECT_THROW(loaded<Dim3>("\x04\x01\x01\x01\x01"), DecodeError);
+  EXPECT_THROW(loaded<std::vector<uint8_t>>(coded(UINT64_MAX)), DecodeError);
+  EXPECT_THROW((loaded<std::variant<uint8_t, bool>>("\x02\x01")), DecodeError);
+}
+
+TEST(StateCodec, NamesEveryStackThatItStores) {
+  std::string bytes;
+  std::vector<Id> stacks;
+  StateEncoder{bytes, [&](Id stack) { stacks.push_back(stack); }}.put(
+      std::pair{std::vector<Call>{{.stack = 3}, {.stack = 4}}, std::optional{Demand{13000, 5}}});
+  EXPECT_EQ(stacks, (std::vector<Id>{3, 4, 5}));
+}
+
+std::string framed(Type type, std::string_view payload) {
+  const auto tag = static_cast<uint32_t>(payload.size() << 8U | static_cast<uint8_t>(type));
+  std::string bytes{reinterpret_cast<const char*>(&tag), sizeof tag};
+  bytes += payload;
+  bytes.resize(record_bytes(payload.size()));
+  return bytes;
+}
+
+// The header and a process end at byte 24.
+std::string format_1_with(const std::string& records) {
+  return "\x89GPUMEM\r\n\x1a\n\0\x01\0\0\0"s + framed(Type::kProcess, "\x02id") + records;
+}
+
+// Records at 24 and 32, and the end at 48.
+std::string small_format_1() {
+  return format_1_with(framed(Type::kText, encode(Text{1, "a"})) +
+                       framed(Type::kText, encode(Text{2, "0123456789"})) + framed(Type::kEnd, "\x05"));
+}
+
+TEST(Format1, GivesItsProcessAndItsRecordsAndCannotResume) {
+  std::istringstream in{small_format_1()};
   Reader reader{in};
-  Contents contents;
-  while (auto record = reader.next()) {
-    contents.records.push_back(std::move(*record));
-    // The reader's caller stops here: the file is trimmed after this record, with no zero tag.
-    if (std::holds_alternative<End>(contents.records.back())) break;
-  }
-  contents.damage = reader.damage();
-  return contents;
+  const Contents contents = read_on(reader);
+  EXPECT_EQ(std::tuple(reader.format(), reader.process().recording_id), std::tuple(1U, "id"s));
+  EXPECT_EQ(contents.texts(), (Texts{"a", "0123456789"}));
+  EXPECT_EQ(contents.all<End>().at(0).time_ns, 5U);
+  EXPECT_EQ(contents.damage, std::nullopt);
+  EXPECT_FALSE(reader.resume());
 }
 
-std::string why_refused(const std::string& bytes) {
-  try {
-    read_all(bytes);
-  } catch (const FormatError& error) {
-    return error.what();
-  }
-  return "";
-}
-
-template <class Act>
-int error_number_of(Act act) {
-  try {
-    act();
-  } catch (const std::system_error& error) {
-    return error.code().value();
-  }
-  return 0;
-}
-
-struct Recording : testing::Test {
-  [[nodiscard]] std::string bytes() const {
-    std::ostringstream out;
-    out << std::ifstream{path, std::ios::binary}.rdbuf();
-    return out.str();
-  }
-
-  // Records of 8 and 16 bytes after the header's 16, and an end of 8.
-  [[nodiscard]] std::string small_file() const {
-    Writer writer{path};
-    writer.append(Text{1, "a"});
-    writer.append(Text{2, "0123456789"});
-    writer.close(End{5});
-    return bytes();
-  }
-
-  cli::ScratchFolder folder;
-  std::string path = folder.path() / "run.gmt";
-};
-
-TEST_F(Recording, IsReadableWhileItGrows) {
-  Writer writer{path};
-  writer.append(Text{1, "first"});
-  EXPECT_EQ(read_all(bytes()).texts(), Texts{"first"});
-  writer.append(Text{2, "second"});
-  EXPECT_EQ(read_all(bytes()).texts(), (Texts{"first", "second"}));
-  EXPECT_EQ(read_all(bytes()).damage, std::nullopt);
-}
-
-TEST_F(Recording, IsTrimmedWhenClosedAndTakesNoMoreRecords) {
-  Writer writer{path};
-  writer.close(End{5});
-  writer.append(Text{1, "late"});
-  writer.append_counter(Counter::Of::kShape, 1) += 1;
-  writer.close(Stopped{"late"});
-  EXPECT_EQ(bytes(), "\x89GPUMEM\r\n\x1a\n\0\x01\0\0\0\x14\x01\0\0\x05\0\0\0"s);
-}
-
-TEST_F(Recording, KeepsRecordsOfEverySizeAcrossWindows) {
-  Texts written;
-  Writer writer{path};
-  for (size_t size = 0; size < 2000; ++size) written.emplace_back(size, static_cast<char>('a' + size % 26));
-  written.emplace_back(kMaxPayloadBytes - 4, 'x');
-  written.emplace_back("last");
-  for (const std::string& text : written) writer.append(Text{1, text});
-  writer.close(End{});
-  const Contents contents = read_all(bytes());
-  EXPECT_TRUE(contents.texts() == written);
+TEST(Format1, AZeroTagIsTheEndOfTheData) {
+  const Contents contents =
+      read_all(format_1_with(framed(Type::kText, encode(Text{1, "a"})) + "\0\0\0\0half a record"s));
+  EXPECT_EQ(contents.texts(), Texts{"a"});
   EXPECT_EQ(contents.damage, std::nullopt);
 }
 
-TEST_F(Recording, RefusesARecordOverTheLimitAndGoesOn) {
-  Writer writer{path};
-  EXPECT_EQ(error_number_of([&] { writer.append(Text{1, std::string(kMaxPayloadBytes, 'x')}); }), EMSGSIZE);
-  writer.append(Text{1, "next"});
-  EXPECT_EQ(read_all(bytes()).texts(), Texts{"next"});
+TEST(Format1, ACounterHasAFixedLayout) {
+  const Counter counter =
+      read_all(format_1_with(framed(Type::kCounter, "\x02\xff\xff\xff\x03\0\0\0\0\x01\0\0"s)))
+          .all<Counter>()
+          .at(0);
+  EXPECT_EQ(std::tuple(counter.of, counter.id, counter.value),
+            std::tuple(Counter::Of::kFailure, 0xFFFFFFU, (1UL << 40U) + 3));
 }
 
-TEST_F(Recording, ACounterStaysLiveAfterItsWindowIsLeft) {
-  Writer writer{path};
-  std::atomic<uint64_t>& value = writer.append_counter(Counter::Of::kFailure, 0xFFFFFF);
-  value += 3;
-  for (Id id = 1; id <= 30; ++id) writer.append(Text{id, std::string(100'000, 'x')});
-  value += 1UL << 40U;
-  const auto counter = std::get<Counter>(read_all(bytes()).records.at(0));
-  EXPECT_EQ(counter.of, Counter::Of::kFailure);
-  EXPECT_EQ(counter.id, 0xFFFFFFU);
-  EXPECT_EQ(counter.value, (1UL << 40U) + 3);
-}
-
-TEST_F(Recording, KeepsEachThreadsRecordsWholeAndInOrder) {
-  constexpr Id kEach = 5000;
-  Writer writer{path};
-  {
-    std::vector<std::jthread> threads;
-    for (const char* name : {"a", "bb", "a longer name"}) {
-      threads.emplace_back([&writer, name] {
-        for (Id id = 1; id <= kEach; ++id) writer.append(Text{id, name});
-      });
-    }
-  }
-  std::map<std::string, Id> last;
-  for (const Record& record : read_all(bytes()).records) {
-    const auto& text = std::get<Text>(record);
-    ASSERT_EQ(text.id, ++last[text.text]);
-  }
-  EXPECT_EQ(last, (std::map<std::string, Id>{{"a", kEach}, {"bb", kEach}, {"a longer name", kEach}}));
-}
-
-TEST_F(Recording, NeverReplacesAFile) {
-  std::ofstream{path} << "precious";
-  EXPECT_EQ(error_number_of([&] { const Writer writer{path}; }), EEXIST);
-  EXPECT_EQ(bytes(), "precious");
-}
-
-TEST_F(Recording, LeavesAloneAFileThatTookItsNameAndSaysWhyItStopped) {
-  Writer writer{path};
-  fs::rename(path, path + ".moved");
-  std::ofstream{path} << "precious";
-  EXPECT_EQ(error_number_of([&] { writer.append(Text{1, std::string(100'000, 'x')}); }), ESTALE);
-  writer.close(Stopped{std::string(1000, 'r')});
-  EXPECT_EQ(bytes(), "precious");
-  path += ".moved";
-  EXPECT_EQ(std::get<Stopped>(read_all(bytes()).records.at(0)).reason, std::string(400, 'r'));
-}
-
-TEST_F(Recording, RecordsOfAnUnknownTypeAreSkipped) {
-  std::string file = small_file();
-  file[kFileHeaderBytes] = '\xC8';
+TEST(Format1, RecordsOfAnUnknownTypeAreSkipped) {
+  std::string file = small_format_1();
+  file[24] = '\xC8';
   EXPECT_EQ(read_all(file).texts(), Texts{"0123456789"});
   EXPECT_EQ(read_all(file).damage, std::nullopt);
 }
 
-TEST_F(Recording, CutAtAnyByteGivesTheWholeRecordsAndThePlace) {
-  const std::string file = small_file();
-  for (size_t size = 24; size < 45; ++size) {
+TEST(Format1, CutAtAnyByteGivesTheWholeRecordsAndThePlace) {
+  const std::string file = small_format_1();
+  for (size_t size = 32; size < 53; ++size) {
     const Contents contents = read_all(file.substr(0, size));
-    EXPECT_EQ(contents.records.size(), size < 40 ? 1U : 2U) << size;
+    EXPECT_EQ(contents.records.size(), size < 48 ? 1U : 2U) << size;
     EXPECT_EQ(contents.damage, "the file is cut off at byte " + std::to_string(size));
   }
 }
 
-TEST_F(Recording, DamageEndsTheReadingAtItsRecord) {
-  std::string file = small_file();
-  file[29] = '\x7f';
+TEST(Format1, DamageEndsTheReadingAtItsRecord) {
+  std::string file = small_format_1();
+  file[37] = '\x7f';
   EXPECT_EQ(read_all(file).texts(), Texts{"a"});
   EXPECT_EQ(read_all(file).damage,
-            "the file is damaged at byte 24: a length runs past the end of its record");
-  file[27] = '\x7f';
+            "the file is damaged at byte 32: a length runs past the end of its record");
+  file[35] = '\x7f';
   EXPECT_EQ(read_all(file).damage,
-            "the file is damaged at byte 24: a record is larger than any that is written");
+            "the file is damaged at byte 32: a record is larger than any that is written");
 }
 
-TEST_F(Recording, ABadHeaderIsRefusedWithItsCause) {
-  std::string file = small_file();
+TEST(Reader, RefusesABadHeaderWithItsCause) {
+  std::string file = small_format_1();
   EXPECT_EQ(why_refused(""), "the file is empty");
   EXPECT_EQ(why_refused("\x89PNG\r\n"), "not a gpumemtrace recording");
   EXPECT_EQ(why_refused(file.substr(0, 15)), "cut off inside its header, so it holds nothing");
   file[kMagic.size()] = 0;
   EXPECT_EQ(why_refused(file), "its header is damaged (format 0)");
   file[kMagic.size()] = 3;
-  EXPECT_EQ(why_refused(file), "format 3 is newer than this gpumemtrace reads (1); upgrade it");
+  EXPECT_EQ(why_refused(file), "format 3 is newer than this gpumemtrace reads (2); upgrade it");
 }
 
 }  // namespace
