@@ -49,7 +49,7 @@ class PushedContext {
 }  // namespace
 
 recording::Call& CallScope::details() {
-  if (!call_) call_ = {.start_ns = session_.recorder.now_ns()};
+  if (!call_) call_.emplace().start_ns = session_.recorder.now_ns();
   return *call_;
 }
 
@@ -61,10 +61,9 @@ void CallScope::watch() {
 
 recording::Call& CallScope::describe(Action action, Resource resource) {
   is_plain_ = !call_ && is_plain_kind(action, resource) && !session_.devices.any_polled();
-  if (is_plain_ && action != Action::kRelease) call_.emplace();
-  watch();
+  if (!is_plain_) watch();
   described_ = true;
-  recording::Call& call = details();
+  recording::Call& call = is_plain_ && action != Action::kRelease ? call_.emplace() : details();
   call.action = action;
   call.resource = resource;
   return call;

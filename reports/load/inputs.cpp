@@ -64,8 +64,8 @@ class AnalysisReader final : public FileReader<ProcessReport> {
       if (is_recording(in)) return copies.push_back(copy_of(analyse(in, symbolizer_), Source::kRecording));
       const std::string bytes = read_json(in);
       std::optional<Report> report = reader_.read(bytes);
-      if (!report && in_folder && kind_of_json(bytes) != Report::kKind) return;
-      if (!report) report = from_json<Report>(bytes);
+      if (!report && in_folder) return;
+      if (!report) report = from_json<Report>(bytes);  // Says what it is instead.
       const Source source =
           report->gpumemtrace_version == GMT_VERSION ? Source::kCurrentJson : Source::kOtherJson;
       for (ProcessReport& process : report->processes) copies.push_back(copy_of(std::move(process), source));
