@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "recording/table_sizes.h"
 #include "tracer/cuda/launches.h"
 
 namespace gmt::cupti {
@@ -119,7 +120,7 @@ recording::Id Activities::id_of(Activity activity) {
     return ids_.find(key_);
   };
   auto known = find();
-  if (known == ids_.end() && ids_.size() >= tracer::kMaxShapes) {
+  if (known == ids_.end() && ids_.size() >= recording::max_shapes(recorder_.max_size_bytes())) {
     recorder_.note_bound(recording::Bound::Of::kShapes);
     activity.grid = activity.block = {};
     activity.dynamic_shared_bytes = 0;

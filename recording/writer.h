@@ -69,6 +69,7 @@ class Writer {
   void check_whole() const { file_.check_whole(); }
 
   [[nodiscard]] const std::string& path() const { return file_.path(); }
+  [[nodiscard]] uint64_t max_size_bytes() const { return first_head_.max_size_bytes; }
   [[nodiscard]] const Clock& clock() const { return clock_; }
   ChunkPool& pool() { return pool_; }
   Source& source() { return file_; }

@@ -60,7 +60,7 @@ class Session {
   const Options options;
   const Driver driver;
   Recorder recorder;
-  Stacks stacks{recorder, options.max_size_bytes};
+  Stacks stacks{recorder};
   Devices devices{recorder, driver};
   Blocks blocks;
   Failures failures{recorder};

@@ -2,24 +2,31 @@
 
 #include <fmt/format.h>
 
+#include "recording/table_sizes.h"
 #include "reports/text/quantities.h"
 
 namespace gmt::reports {
 namespace {
 
-const char* what_was_lost(recording::Bound::Of bound) {
+std::string what_was_lost(recording::Bound::Of bound, uint64_t cap_bytes) {
   using Of = recording::Bound::Of;
   switch (bound) {
     case Of::kShapes:
-      return "The program launched in more than 32,768 shapes. Later ones are merged for each kernel, and "
-             "still counted and timed.";
+      return fmt::format(
+          "The program launched in more than {} shapes. Later ones are merged for each kernel, and "
+          "still counted and timed.",
+          grouped(recording::max_shapes(cap_bytes)));
     case Of::kNames:
       return "The names of kernels and Python functions passed 16 MiB. Later ones read \"(too many names)\".";
     case Of::kRangeLabels:
-      return "The program used more than 4,096 NVTX labels. In later ones, every number or id reads \"#\".";
+      return fmt::format(
+          "The program used more than {} NVTX labels. In later ones, every number or id reads \"#\".",
+          grouped(recording::max_range_labels(cap_bytes)));
     case Of::kRangePatterns:
-      return "The program used more than 4,096 further NVTX labels that differ in more than their ids. Later "
-             "ones read \"(too many ranges)\".";
+      return fmt::format(
+          "The program used more than {} further NVTX labels that differ in more than their ids. Later "
+          "ones read \"(too many ranges)\".",
+          grouped(recording::max_range_labels(cap_bytes)));
     case Of::kRangeDepth:
       return "NVTX ranges were nested more than 16 deep, or their names passed 200 bytes together. Their "
              "labels are cut there.";
@@ -65,7 +72,8 @@ std::vector<std::string> notes_on_losses(const tally::Tally& all,
                     "stacks and names. No answer is lost by that; raise --max-size to allow for it.",
                     size_text(sizes->file_bytes), size_text(sizes->cap_bytes)));
   }
-  for (const recording::Bound::Of bound : all.bounds) notes.emplace_back(what_was_lost(bound));
+  for (const recording::Bound::Of bound : all.bounds)
+    notes.emplace_back(what_was_lost(bound, sizes ? sizes->cap_bytes : UINT64_MAX));
   return notes;
 }
 

@@ -1,5 +1,7 @@
 #include "tracer/cuda/launches.h"
 
+#include "recording/table_sizes.h"
+
 namespace gmt::tracer {
 
 const KnownShape& Launches::identify(const Launch& launch) {
@@ -16,7 +18,7 @@ const KnownShape& Launches::identify(const Launch& launch) {
   std::string key = recording::encode(shape);
 
   const std::lock_guard lock{mutex_};
-  if (shapes_.size() >= kMaxShapes && !shapes_.contains(key)) {
+  if (shapes_.size() >= recording::max_shapes(recorder_.max_size_bytes()) && !shapes_.contains(key)) {
     recorder_.note_bound(recording::Bound::Of::kShapes);
     shape = {.name = shape.name, .device = shape.device, .attributes = shape.attributes};
     key = recording::encode(shape);

@@ -15,9 +15,6 @@
 
 namespace gmt::tracer {
 
-// Past this many, a kernel's further shapes are merged into one.
-inline constexpr size_t kMaxShapes = 32768;
-
 inline constexpr const char* kUnknownKernel = "(unknown kernel)";
 
 struct KnownShape {

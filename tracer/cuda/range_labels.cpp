@@ -7,10 +7,6 @@ namespace {
 
 // "step 1" to "step 64" keep their numbers, and all later ones are "step #".
 constexpr uint32_t kMaxLabelsOfPattern = 64;
-constexpr size_t kMaxLabels = 4096;
-// So many patterns mean ids of another kind, such as base 62. Then whole words are folded.
-constexpr size_t kMaxFinePatterns = 2048;
-constexpr size_t kMaxPatterns = 4096;
 
 bool is_decimal(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
@@ -73,7 +69,8 @@ Id RangeLabels::text_of(std::string_view label) {
   if (const Id text = labels_.find(label)) return text;
   const Pattern fine{label, is_hexadecimal_id};
   if (const Id text = patterns_.find(fine.text())) return text;
-  if (patterns_.size() < kMaxFinePatterns) return add(label, fine.text());
+  // So many patterns mean ids of another kind, such as base 62. Then whole words are folded.
+  if (patterns_.size() < max_size_ / 2) return add(label, fine.text());
   const Pattern coarse{label, may_be_id};
   if (const Id text = patterns_.find(coarse.text())) return text;
   return no_name_ != 0 ? no_name_.load() : add(label, coarse.text());
@@ -83,12 +80,12 @@ Id RangeLabels::add(std::string_view label, std::string_view pattern) {
   const std::lock_guard lock{mutex_};
   if (const Id text = labels_.find(label)) return text;
   if (const Id text = patterns_.find(pattern)) return text;
-  if (labels_.size() >= kMaxLabels) {
+  if (labels_.size() >= max_size_) {
     recorder_.note_bound(recording::Bound::Of::kRangeLabels);
   } else if (++labels_of_pattern_[std::string{pattern}] <= kMaxLabelsOfPattern) {
     return labels_.add(label, recorder_.text(label));
   }
-  if (patterns_.size() < kMaxPatterns) return patterns_.add(pattern, recorder_.text(pattern));
+  if (patterns_.size() < max_size_) return patterns_.add(pattern, recorder_.text(pattern));
   recorder_.note_bound(recording::Bound::Of::kRangePatterns);
   return no_name_ = recorder_.text("(too many ranges)");
 }

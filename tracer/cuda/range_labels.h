@@ -5,6 +5,7 @@
 #include <array>
 #include <deque>
 
+#include "recording/table_sizes.h"
 #include "tracer/process/recorder.h"
 
 namespace gmt::tracer {
@@ -14,7 +15,8 @@ inline constexpr size_t kMaxLabelBytes = 200;
 // Thread-safe. A label of a known kind takes no lock and no heap.
 class RangeLabels {
  public:
-  explicit RangeLabels(Recorder& recorder) : recorder_{recorder} {}
+  explicit RangeLabels(Recorder& recorder)
+      : recorder_{recorder}, max_size_{recording::max_range_labels(recorder.max_size_bytes())} {}
 
   // `label` has at most kMaxLabelBytes.
   Id text_of(std::string_view label);
@@ -42,6 +44,7 @@ class RangeLabels {
   Id add(std::string_view label, std::string_view pattern);
 
   Recorder& recorder_;
+  const size_t max_size_;  // Of each table.
   Table labels_;
   Table patterns_;  // Those whose further labels are folded.
   std::atomic<Id> no_name_{0};

@@ -60,6 +60,7 @@ class Recorder {
   // Records the bound the first time.
   void note_bound(recording::Bound::Of bound);
 
+  [[nodiscard]] uint64_t max_size_bytes() const { return writer_->max_size_bytes(); }
   [[nodiscard]] const recording::Clock& clock() const { return writer_->clock(); }
   [[nodiscard]] uint64_t now_ns() const { return clock().now_ns(); }
 

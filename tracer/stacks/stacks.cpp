@@ -17,9 +17,10 @@ bool has(const LoadedModule& module, uintptr_t address) {
 
 }  // namespace
 
-Stacks::Stacks(Recorder& recorder, uint64_t max_size_bytes)
+Stacks::Stacks(Recorder& recorder)
     : recorder_{recorder},
-      max_table_bytes_{std::clamp<uint64_t>(max_size_bytes / 16, uint64_t{16} << 10U, uint64_t{8} << 20U)} {
+      max_table_bytes_{
+          std::clamp<uint64_t>(recorder.max_size_bytes() / 16, uint64_t{16} << 10U, uint64_t{8} << 20U)} {
   NativeWalker::prepare_unwinder();
 }
 

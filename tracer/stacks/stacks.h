@@ -21,7 +21,7 @@ namespace gmt::tracer {
 // again.
 class Stacks {
  public:
-  Stacks(Recorder& recorder, uint64_t max_size_bytes);
+  explicit Stacks(Recorder& recorder);
 
   // The calling thread's stack without our own frames.
   Id capture();
