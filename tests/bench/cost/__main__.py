@@ -13,15 +13,16 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
-from bench.cost import host_parts, machine, tables
+from bench.cost import event_parts, host_parts, machine, tables
 from bench.cost.arms import gpu_arms
 from bench.cost.gpu_parts import GpuParts
 from bench.cost.samples import Samples
 from bench.cost.worker import WorkerError
 from support.tree import Tree
 
-HOST_PARTS = ("fake", "report", "ranks", "page")
-GPU_PARTS = ("start_up", "recording", "instructions", "loops", "pytorch", "generation")
+EVENT_PARTS = ("events", "capped", "late_report")
+HOST_PARTS = ("fake", "report", "ranks", "page", *EVENT_PARTS)
+GPU_PARTS = ("start_up", "recording", "instructions", "loops", "server", "pytorch", "generation")
 MODULES = {"page": "playwright", "pytorch": "torch", "generation": "transformers"}
 
 
@@ -51,7 +52,9 @@ def prepare(part: str, arguments: argparse.Namespace, samples: Samples, scratch:
     tree = Tree(arguments.tree.resolve())
     samples.note("processor", machine.processor())
     if part in HOST_PARTS:
-        return partial(getattr(host_parts, part), tree, samples, scratch)
+        return partial(
+            getattr(event_parts if part in EVENT_PARTS else host_parts, part), tree, samples, scratch
+        )
     samples.note("GPU and driver", machine.gpu())
     samples.note("CUPTI", str(arguments.cupti))
     samples.note("nsys", machine.output_of(arguments.nsys, "--version") if arguments.nsys else "not found")

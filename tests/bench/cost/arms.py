@@ -43,6 +43,8 @@ def gpu_arms(tree: Tree, cupti: Path, nsys: Path | None) -> dict[str, Arm]:
         "off": traced(tree, timing="off"),
         "sampled": traced(tree, cupti, timing="sampled"),
         "default": traced(tree, cupti),
+        "off-capped": traced(tree, timing="off", max_size="16MiB"),
+        "capped": traced(tree, cupti, max_size="16MiB"),
         "whole": traced(tree, cupti, graphs="whole"),
         "floor": Arm(floor),
         "floor-paused": Arm(floor | {"FLOOR_PAUSED": "1"}),

@@ -5,14 +5,17 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench.cost.arms import Arm, interleaved
 from bench.cost.machine import output_of
+from bench.cost.report_cost import report_cost
 from bench.cost.samples import Samples
-from bench.cost.worker import Worker
+from bench.cost.worker import Worker, WorkerError
+from support.gpu.report import THINNED
 from support.tree import Tree
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -49,6 +52,10 @@ CUDA_WORKS = (
     Work("cudaMalloc and free of 16 MiB, us", "malloc", 100, 0.01, _UNSAMPLED),
     Work("cudaMalloc and free of 1 KiB, us", "small-malloc", 20, 0.01, _UNSAMPLED),
 )
+# A slice is long enough for the capped arms to write a checkpoint in it.
+SERVER = Work("server, requests a second", "server", 6, 0.5, ("bare", "off", "off-capped", "capped"))
+# Each has eight events and a range, so these fill 16 MiB.
+SERVER_WARM_UP_REQUESTS = 300_000
 PYTORCH_WORKS = (
     Work("eager op, us", "eager", 8, 0.1, (*_ALL, "profiler")),
     # One length for every arm: the GPU runs a third of a second 1% faster than a whole one.
@@ -111,6 +118,20 @@ class GpuParts:
                 for turn, worker in enumerate(workers):
                     self.samples.add("host's peak, MiB", name, worker.memory_mib("VmHWM"), turn)
 
+    def server(self) -> None:
+        with self._team([self.tree.program("loops")], (SERVER,), processes=3) as team:
+            capped = team["off-capped"] + team["capped"]
+            with ThreadPoolExecutor(len(capped)) as threads:
+                list(threads.map(self._serve_until_thinned, capped))
+            for turn, name in interleaved(SERVER.arms, SERVER.rounds):
+                process = turn % len(team[name])
+                pace = team[name][process].run(SERVER.loop, SERVER.length_s)
+                self.samples.add(SERVER.name, name, 1e9 / pace.each_ns, turn, process)
+        # A tracer that gave up would look fast.
+        for worker in team["off"] + capped:
+            if worker.output():
+                raise WorkerError(f"{worker.folder.name} said: {worker.output()}")
+
     def pytorch(self) -> None:
         script = PROGRAMS / "pytorch_loops.py"
         with self._team([sys.executable, script], PYTORCH_WORKS, processes=2) as team:
@@ -121,6 +142,12 @@ class GpuParts:
         script = PROGRAMS / "generation_loop.py"
         with self._team([sys.executable, script], (GENERATION,), processes=4) as team:
             self._measure(GENERATION, team)
+
+    def _serve_until_thinned(self, worker: Worker) -> None:
+        requests = 0
+        while requests < SERVER_WARM_UP_REQUESTS:
+            requests += worker.run(SERVER.loop, 0.2).operations
+        report_cost(self.tree, worker.recording(), "--format", "json", expected=THINNED)
 
     def _default_with(self, **variables: str) -> Arm:
         return replace(self.arms["default"], variables=self.arms["default"].variables | variables)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bench.cost.arms import Arm, interleaved, traced
 from bench.cost.many_ranks import write_job
+from bench.cost.report_cost import report_cost
 from bench.cost.samples import Samples
 from support.tree import Tree
 
@@ -34,7 +35,7 @@ def report(tree: Tree, samples: Samples, scratch: Path) -> None:
         subprocess.run([tree.program("long-recording"), scratch / f"{name}.gmt", str(launches)], check=True)
     os.sync()  # Otherwise the disk is still being written during the first rounds.
     for turn, name in interleaved(list(REPORT_LAUNCHES), REPORT_ROUNDS):
-        seconds, peak_mib = _cost_of([tree.cli, "report", scratch / f"{name}.gmt"], expected="kernel_200")
+        seconds, peak_mib, _ = report_cost(tree, scratch / f"{name}.gmt", expected="kernel_200")
         samples.add("report, s", name, seconds, turn)
         samples.add("report's peak, MiB", name, peak_mib, turn)
 
@@ -44,7 +45,7 @@ def ranks(tree: Tree, samples: Samples, scratch: Path) -> None:
         write_job(scratch / name, JOB_RANKS, suffixes)
     os.sync()
     for turn, name in interleaved(list(JOB_FILES), JOB_ROUNDS):
-        seconds, peak_mib = _cost_of([tree.cli, "report", scratch / name], expected=f"{JOB_RANKS:,} ranks on")
+        seconds, peak_mib, _ = report_cost(tree, scratch / name, expected=f"{JOB_RANKS:,} ranks on")
         samples.add("1,024 ranks, s", name, seconds, turn)
         samples.add("1,024 ranks' peak, MiB", name, peak_mib, turn)
 
@@ -66,14 +67,3 @@ def page(tree: Tree, samples: Samples, scratch: Path) -> None:
                 tab.goto((scratch / f"{name}.html").as_uri())
                 tab.evaluate("new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))")
                 samples.add("page opens, s", name, time.perf_counter() - start, turn)
-
-
-def _cost_of(command: list, expected: str) -> tuple[float, float]:
-    """Seconds, and an upper bound of its MiB: a child starts from the peak of the process that spawned it."""
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0 or expected not in output:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command, output)
-    return time.perf_counter() - start, usage.ru_maxrss / 1024

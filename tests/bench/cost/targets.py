@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from bench.cost.samples import Estimate
 
+EVENT_KINDS = {"pool": "pool event", "small": "event with a stack"}
+THREAD_COUNTS = {"1 thread": 1} | {f"{count} threads": count for count in (2, 4, 8, 16)}
+
 
 class Target(NamedTuple):
     work: str
@@ -41,6 +44,10 @@ def percent_more(value: float, base: float) -> float:
     return 100 * (value / base - 1)
 
 
+def percent_less(value: float, base: float) -> float:
+    return -percent_more(value, base)
+
+
 def added_share(value: float, rival: float, bare: float) -> float:
     return (value - bare) / (rival - bare) if rival > bare else math.inf
 
@@ -55,6 +62,14 @@ def _slower(work: str, arm: str, limit: float | None) -> Target:
 
 def _above_floor(work: str, limit: float) -> Target:
     return Target(work, "above the floor", ["default", "floor"], difference, limit)
+
+
+def _fewer_requests(arm: str) -> Target:
+    return Target("server, requests a second", f"`{arm}`, % fewer than bare", [arm, "bare"], percent_less, 15)
+
+
+def _ten_times_as_long(work: str) -> Target:
+    return Target(work, "ten times as long over short", ["ten times as long", "short"], ratio, 1.5)
 
 
 TARGETS = (
@@ -86,4 +101,22 @@ TARGETS = (
     Target("1,024 ranks, s", "reports alone", ["reports alone"], itself, 10),
     Target("page, MB", "10 million launches", ["10 million"], itself, 5),
     Target("page opens, s", "10 million launches", ["10 million"], itself, 2),
+    *(Target("pool event, ns added", count, [count], itself, 100) for count in THREAD_COUNTS),
+    *(
+        Target(f"{work}, ns added", f"{count} over 1", [count, "1 thread"], ratio, 1.25)
+        for work in EVENT_KINDS.values()
+        for count in list(THREAD_COUNTS)[1:]
+    ),
+    *(
+        Target(f"{work}, B of file", count, [count], itself, 12)
+        for work in EVENT_KINDS.values()
+        for count in THREAD_COUNTS
+    ),
+    _ten_times_as_long("capped report, s"),
+    _ten_times_as_long("capped report's peak, MiB"),
+    Target("largest files over the cap", "short", ["short"], itself, 1.25),
+    Target("largest files over the cap", "ten times as long", ["ten times as long"], itself, 1.25),
+    Target("exit with too much to report, s", "added", ["off", "bare"], difference, 2),
+    _fewer_requests("off"),
+    _fewer_requests("off-capped"),
 )

@@ -5,6 +5,8 @@ from collections import Counter
 from pathlib import Path
 
 MIB = 1 << 20
+# In the note on a recording that has thinned its history.
+THINNED = "has dropped the single events"
 
 _SCHEMA = json.loads((Path(__file__).parents[3] / "docs" / "schema.json").read_text())
 CATEGORIES = frozenset(_SCHEMA["$defs"]["ledger_line"]["properties"]["category"]["enum"])
@@ -47,6 +49,10 @@ class Report:
     @property
     def findings(self) -> set[str]:
         return {finding["id"] for finding in self.process["findings"]}
+
+    @property
+    def is_thinned(self) -> bool:
+        return any(THINNED in note for note in self.process["notes"])
 
     def kernels(self, name: str) -> list[dict]:
         return [kernel for kernel in self.process["kernels"] if name in kernel["name"]]

@@ -1,15 +1,18 @@
 // Runs steady loops on request and times them itself. worker.py describes the exchange.
 #include <unistd.h>
 
+#include <array>
 #include <chrono>
 #include <fstream>
 #include <functional>
 #include <future>
 #include <map>
+#include <random>
 #include <string>
 #include <vector>
 
 #include "kernels/check.h"
+#include "kernels/range.h"
 
 __global__ void empty() {}
 
@@ -24,6 +27,8 @@ constexpr int kGraphNodes = 1000;
 constexpr int kReplaysPerBatch = 10;
 constexpr size_t kOwnBlockBytes = size_t{16} << 20U;  // Each is a request to the kernel driver.
 constexpr size_t kSharedBlockBytes = 1024;            // Cut from a block that the driver already holds.
+constexpr int kRequestsPerBatch = 1000;
+constexpr size_t kBuffersPerRequest = 4;
 
 struct Pace {
   double operations_per_s = 0;
@@ -95,6 +100,39 @@ Pace allocations(Seconds length, cudaStream_t stream, size_t bytes) {
   });
 }
 
+// Each request has a numbered range, buffers of its own from the pool, and one launch.
+class Server {
+ public:
+  explicit Server(cudaStream_t stream) : stream_{stream} {
+    cudaMemPool_t pool = nullptr;
+    uint64_t threshold_bytes = UINT64_MAX;
+    CHECK_CUDA(cudaDeviceGetDefaultMemPool(&pool, 0));
+    CHECK_CUDA(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold_bytes));
+  }
+
+  void serve() {
+    const reference::Range range{"request " + std::to_string(served_++)};
+    std::array<void*, kBuffersPerRequest> buffers{};
+    for (void*& buffer : buffers) CHECK_CUDA(cudaMallocAsync(&buffer, bytes_(random_), stream_));
+    launch(stream_, 1);
+    for (void* buffer : buffers) CHECK_CUDA(cudaFreeAsync(buffer, stream_));
+  }
+
+ private:
+  cudaStream_t stream_;
+  long long served_ = 0;
+  std::minstd_rand random_{kRequestsPerBatch};
+  std::uniform_int_distribution<size_t> bytes_{256, size_t{1} << 20U};
+};
+
+Pace served_requests(Seconds length, cudaStream_t stream) {
+  static Server server{stream};
+  return repeat(length, stream, kRequestsPerBatch, [&] {
+    for (int i = 0; i < kRequestsPerBatch; ++i) server.serve();
+    CHECK_CUDA(cudaStreamSynchronize(stream));
+  });
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -114,6 +152,7 @@ int main(int argc, char** argv) {
       {"launches", [&](Seconds length) { return launches(length, streams[0]); }},
       {"threads", [&](Seconds length) { return threaded_launches(length, streams); }},
       {"graph", [&](Seconds length) { return replays(length, streams[0]); }},
+      {"server", [&](Seconds length) { return served_requests(length, streams[0]); }},
       {"malloc", [&](Seconds length) { return allocations(length, streams[0], kOwnBlockBytes); }},
       {"small-malloc", [&](Seconds length) { return allocations(length, streams[0], kSharedBlockBytes); }},
   };
