@@ -22,9 +22,10 @@ pytestmark = pytest.mark.skipif(os.environ.get("GPUMEMTRACE_SOAK") != "1", reaso
 NODES = 30_000_000
 GARBLED_AT_MOST = 100
 SAMPLE_PERIOD_S = 2
+CAP_BYTES = 8 * MIB
 # One byte kept for each record would be 29 MiB.
 HOST_SLACK_MIB = 8
-# The part of the recording that is mapped at any one time comes and goes.
+# The recording is mapped, and the thread that keeps its cap may start after the first sample.
 MAPPED_SLACK_MIB = 16
 
 
@@ -40,11 +41,12 @@ class Sample:
 class Soak:
     samples: list[Sample]
     report: Report
+    file_bytes: int
     wall_ns: int
 
 
 def start(tree: Tree, folder: Path, wrapper: tuple[str, ...] = ()) -> Worker:
-    environment = plain_environment() | traced(tree).variables
+    environment = plain_environment() | traced(tree, max_size=f"{CAP_BYTES // MIB}MiB").variables
     return Worker([*wrapper, str(tree.program("loops"))], environment, folder / "loops")
 
 
@@ -70,7 +72,9 @@ def soak(tree, tmp_path_factory) -> Soak:
     finally:
         status = worker.finish()
     assert status == 0, worker.output()
-    return Soak(samples, report_of(tree, worker), time.monotonic_ns() - start_ns)
+    return Soak(
+        samples, report_of(tree, worker), worker.recording().stat().st_size, time.monotonic_ns() - start_ns
+    )
 
 
 def test_the_hosts_memory_stays_flat(soak):
@@ -91,6 +95,13 @@ def test_every_node_is_counted_and_only_garbled_records_go_untimed(soak):
     assert 0 <= untimed <= GARBLED_AT_MOST
     assert [f" {untimed} record" in gap for gap in timing["gaps"]] == ([True] if untimed else [])
     assert soak.report.process["findings"] == []
+
+
+def test_the_cap_holds_and_the_distribution_still_has_every_time(soak):
+    assert soak.report.is_thinned
+    assert soak.file_bytes <= 1.25 * CAP_BYTES
+    (kernel,) = soak.report.kernels("empty")
+    assert sum(kernel["distribution"]["counts"]) == kernel["timed_launches"]
 
 
 def test_no_time_is_absurd(soak):

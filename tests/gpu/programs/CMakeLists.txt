@@ -18,6 +18,8 @@ gmt_add_gpu_test_program(causes SOURCES
   causes/timing.cu)
 gmt_add_gpu_test_program(explained SOURCES
   explained/main.cpp explained/full_card.cu explained/managed.cu explained/shapes.cu)
+gmt_add_gpu_test_program(endurance SOURCES endurance/main.cpp endurance/tables.cu endurance/upsets.cu)
+target_link_libraries(gpu-endurance PRIVATE ${CMAKE_DL_LIBS})  # NVTX loads its tool.
 add_library(gpu-third-party SHARED trouble/library.cu)
 target_link_libraries(gpu-third-party PRIVATE gmt_settings)
 target_compile_options(gpu-third-party PRIVATE

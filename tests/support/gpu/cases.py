@@ -20,6 +20,7 @@ class Case:
     hide_requests: bool = False  # Whether the tracer is kept from seeing requests to the kernel driver.
     options: tuple[tuple[str, str], ...] = ()  # For the tracer, without their prefix.
     kill_at: str | None = None
+    truncate_at: str | None = None  # Where its recording is cut to nothing, as logrotate does.
     status: int = 0
 
     def command(self, tree: Tree) -> list[str]:
@@ -97,7 +98,21 @@ TROUBLE = {
     )
 }
 
+SMALL_CAP_BYTES = 128 << 10
+_SMALL_CAP = (("MAX_SIZE", f"{SMALL_CAP_BYTES >> 10}KiB"),)
+ENDURANCE = {
+    **{name: Case("endurance", (name,)) for name in ("many-stacks", "many-ids", "resets")},
+    "unthinned": Case("endurance", ("leaks-until-refused",)),
+    "thinned": Case("endurance", ("leaks-until-refused",), options=_SMALL_CAP),
+    "thinned-threads": Case("endurance", ("threads-leak-until-refused",), options=_SMALL_CAP),
+    "truncated": Case("endurance", ("busy",), truncate_at="working"),
+    "pytorch-truncated": Case(
+        "pytorch_bus_error.py", modules=("torch", "numpy"), truncate_at="working", status=-signal.SIGBUS
+    ),
+}
+
 CASES = {
+    **ENDURANCE,
     **TROUBLE,
     "pytorch-long-sampled": Case(
         "pytorch_long.py", modules=("torch", "numpy"), options=(("TIMING", "sampled"),)

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from collections import Counter
 from typing import NamedTuple
 
 import pytest
@@ -51,3 +52,12 @@ def used_mib(pid: int, before: list[Row], now: list[Row]) -> int:
         f"cannot tell which of {now} is process {pid}; before: {before}"
     )
     return sum(row.used_mib for row in own)
+
+
+def last_mib(pid: int, before: list[Row], after: list[Row]) -> list[int]:
+    """What a process may have held, given the rows just before and after its end.
+
+    There is one figure, unless the pids are not this container's and others changed at the same moment.
+    """
+    gone = list((Counter(before) - Counter(after)).elements())
+    return [row.used_mib for row in [row for row in gone if row.pid == str(pid)] or gone]

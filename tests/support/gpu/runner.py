@@ -121,6 +121,9 @@ class Runner:
                     run.smi_mib[checkpoint] = nvidia_smi.used_mib(
                         program.pid, rows["start"], rows[checkpoint]
                     )
+                    if checkpoint == case.truncate_at:
+                        (recording,) = _recordings(program)
+                        os.truncate(recording, 0)
                     if checkpoint == case.kill_at:
                         program.kill()
         finally:
@@ -128,9 +131,13 @@ class Runner:
             _write_witnesses(run, rows)
 
 
+def _recordings(program: Program) -> Iterator[Path]:
+    return program.folder.glob(f"gpumemtrace-*-{program.pid}-*.gmt")
+
+
 def _copy_recording(program: Program, destination: Path) -> None:
     destination.unlink(missing_ok=True)  # An earlier run's file must not stand in for a missing one.
-    for recording in program.folder.glob(f"gpumemtrace-*-{program.pid}-*.gmt"):
+    for recording in _recordings(program):
         shutil.copyfile(recording, destination)
 
 
