@@ -21,7 +21,7 @@ def test_a_program_outlives_the_truncation_of_its_recording(traced):
 
 def test_pytorch_outlives_a_truncation_and_faulthandler_gets_only_its_own_bus_error(traced):
     program = traced("pytorch-truncated").program
-    assert program.results == {"total": sum(range(1000))}
+    assert program.results == {"total": sum(range(5000))}
     errors = program.stderr.read_text()
     assert errors.count("was truncated while the program ran") == 1
     assert errors.count("Fatal Python error: Bus error") == 1

@@ -8,7 +8,7 @@ import tempfile
 import protocol
 import torch
 
-ITEMS = 1000
+ITEMS = 5000
 BATCH = 10
 
 
