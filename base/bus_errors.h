@@ -19,11 +19,13 @@ using Sigmask = int (*)(int, const sigset_t*, sigset_t*);
 // For a library that exports sigaction and pthread_sigmask itself: the functions behind its own.
 void use_signal_functions(Sigaction action, Sigmask mask);
 
-// The program's own sigaction(SIGBUS, ...), once the handler is installed; false before. Safe in a handler.
+// The program's own sigaction(SIGBUS, ...), while our handler is installed, and otherwise false. Safe in a
+// handler.
 bool exchange_bus_action(const struct sigaction* action, struct sigaction* previous);
 
 // A fault kills a thread that blocks SIGBUS, handler or not. So every access to a guarded mapping is made
 // while one of these lives, which unblocks it. For any other thread that costs a load and a branch.
+// A SIGBUS that is sent to the first kind meanwhile is sent again at the end, so none may live for long.
 class BusErrorsTaken {
  public:
   BusErrorsTaken() {
@@ -35,7 +37,7 @@ class BusErrorsTaken {
   BusErrorsTaken(const BusErrorsTaken&) = delete;
   BusErrorsTaken& operator=(const BusErrorsTaken&) = delete;
 
-  // After any change to the calling thread's mask.
+  // After any change to the calling thread's mask, and where it may be in a handler, which has its own.
   static void forget_mask() { mask_ = Mask::kUnknown; }
 
  private:

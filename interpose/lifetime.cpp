@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "base/bus_errors.h"
 #include "cupti/timing.h"
 #include "tracer/call_scope.h"
 #include "tracer/session.h"
@@ -22,6 +23,7 @@ constinit std::atomic<pid_t> handlers_owner{0};
 
 void begin_exit() {
   if (handlers_owner != getpid()) return;
+  BusErrorsTaken::forget_mask();
   if (Session::is_exit_unsafe()) return Session::end();
   Session* session = Session::active();
   // The timer outlives a session that has failed, and must not be inside CUPTI while the driver shuts down.
@@ -40,7 +42,10 @@ void begin_exit() {
   errno = error;
 }
 
-[[gnu::destructor]] void on_unload() { Session::end(); }
+[[gnu::destructor]] void on_unload() {
+  BusErrorsTaken::forget_mask();
+  Session::end();
+}
 
 }  // namespace
 

@@ -30,6 +30,7 @@ sighandler_t set_handler(NextFunction<SetHandler>& next, int signal, sighandler_
   struct sigaction action{};
   action.sa_handler = handler;
   action.sa_flags = static_cast<int>(flags);
+  if ((flags & SA_NODEFER) == 0) sigaddset(&action.sa_mask, SIGBUS);
   struct sigaction previous{};
   const bool is_kept = signal == SIGBUS && handler != SIG_ERR && exchange_bus_action(&action, &previous);
   return is_kept ? previous.sa_handler : next.get()(signal, handler);
