@@ -7,6 +7,7 @@
 #include <array>
 
 #include "interpose/arch/x86_64/machine.h"
+#include "interpose/arch/x86_64/signal_frame.h"
 #include "tracer/process/loaded_modules.h"
 #include "tracer/process/loader.h"
 
@@ -27,11 +28,22 @@ struct Interruption {
   bool is_in_allocator = false;
 };
 
+// The unwinder reads the code at an address that it has no table for, and after a wild jump there is none.
+bool leads_to_unknown_code(_Unwind_Context* context, uintptr_t address) {
+  if (_Unwind_FindEnclosingFunction(reinterpret_cast<void*>(address)) == nullptr ||
+      !arch::returns_from_signal(address))
+    return false;
+  // It takes a return address, and so looks at the byte before.
+  const uintptr_t after = arch::interrupted_address(_Unwind_GetCFA(context)) + 1;
+  return _Unwind_FindEnclosingFunction(reinterpret_cast<void*>(after)) == nullptr;
+}
+
 _Unwind_Reason_Code look_at_frame(_Unwind_Context* context, void* state) {
   Interruption& interruption = *static_cast<Interruption*>(state);
   int was_interrupted = 0;
   const uintptr_t address = _Unwind_GetIPInfo(context, &was_interrupted);
   interruption.is_found |= was_interrupted != 0;
+  if (was_interrupted == 0 && leads_to_unknown_code(context, address)) return _URC_END_OF_STACK;
   if (!interruption.is_found || address == 0) return _URC_NO_REASON;
 
   // An entry point may have jumped to a function with no name. But a program that waits is at a system call.

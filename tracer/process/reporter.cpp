@@ -8,6 +8,7 @@
 #include <array>
 #include <cerrno>
 #include <chrono>
+#include <optional>
 #include <vector>
 
 #include "base/shell_word.h"
@@ -20,6 +21,7 @@ namespace {
 
 // With starting and ending the reporter, the program's exit is held up for less than 2 s.
 constexpr std::chrono::milliseconds kTimeLimit{1800};
+constexpr std::chrono::milliseconds kTimeToDie{100};
 constexpr size_t kSupervisorStackBytes = size_t{256} << 10U;
 
 // The reporter's status when it has printed the summary, also if it could not write the JSON and said so.
@@ -30,6 +32,20 @@ struct Command {
   char* const* arguments;
   char* const* environment;
 };
+
+// Its status, if it ends in time.
+std::optional<int> wait_for_child(pid_t child, std::chrono::steady_clock::time_point deadline) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGCHLD);
+  const timespec moment{0, 20'000'000};
+  do {
+    sigtimedwait(&signals, nullptr, &moment);
+    int status = 0;
+    if (waitpid(child, &status, WNOHANG) == child) return status;
+  } while (std::chrono::steady_clock::now() < deadline);
+  return std::nullopt;
+}
 
 // Runs in a process of its own that shares our memory. It is there because exec makes any child signal its
 // parent when it ends; this one never calls exec, so it can be made to end silently.
@@ -53,14 +69,11 @@ int supervise(void* argument) {
     return kNotReported;
   }
 
-  sigaddset(&signals, SIGCHLD);
-  const timespec moment{0, 20'000'000};
-  while (std::chrono::steady_clock::now() < deadline) {
-    sigtimedwait(&signals, nullptr, &moment);
-    int status = 0;
-    if (waitpid(child, &status, WNOHANG) == child) return status == 0 ? kReported : kNotReported;
-  }
+  if (const std::optional<int> status = wait_for_child(child, deadline))
+    return *status == 0 ? kReported : kNotReported;
   kill(child, SIGKILL);
+  // Or it would be left to a container's first process, which may be the program or may never wait.
+  wait_for_child(child, deadline + kTimeToDie);
   return kNotReported;
 }
 
