@@ -21,7 +21,17 @@ bool is_hexadecimal_id(std::string_view word) {
 }
 
 bool may_be_id(std::string_view word) {
-  return word.size() >= 16 || std::ranges::any_of(word, is_decimal) || is_hexadecimal_id(word);
+  const auto is_capital = [](char c) { return c >= 'A' && c <= 'Z'; };
+  return word.size() >= 16 || std::ranges::any_of(word, is_decimal) ||
+         std::ranges::any_of(word.substr(1), is_capital) || is_hexadecimal_id(word);
+}
+
+// One in twenty has a short group with no digit, which would pass for English by itself.
+constexpr std::string_view kUuidForm = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+
+bool starts_with_uuid(std::string_view text) {
+  return std::ranges::equal(kUuidForm, text.substr(0, kUuidForm.size()),
+                            [](char form, char c) { return form == '-' ? c == '-' : is_hexadecimal(c); });
 }
 
 class Pattern {
@@ -29,6 +39,11 @@ class Pattern {
   // Every number, and each word that `is_id`, becomes one '#'.
   Pattern(std::string_view label, bool (*is_id)(std::string_view)) {
     while (!label.empty()) {
+      if (starts_with_uuid(label)) {
+        for (const char c : kUuidForm) add(c != '-', c);
+        label.remove_prefix(kUuidForm.size());
+        continue;
+      }
       const auto end = std::ranges::find_if_not(label, [](char c) { return is_decimal(c) || is_letter(c); });
       const std::string_view word =
           label.substr(0, std::max<size_t>(static_cast<size_t>(end - label.begin()), 1));
@@ -69,11 +84,18 @@ Id RangeLabels::text_of(std::string_view label) {
   if (const Id text = labels_.find(label)) return text;
   const Pattern fine{label, is_hexadecimal_id};
   if (const Id text = patterns_.find(fine.text())) return text;
-  // So many patterns mean ids of another kind, such as base 62. Then whole words are folded.
+  // So many patterns mean ids of another kind, such as base 62. Then whole words are folded, in labels
+  // of which there have been many more that differ only in such words.
   if (patterns_.size() < max_size_ / 2) return add(label, fine.text());
   const Pattern coarse{label, may_be_id};
   if (const Id text = patterns_.find(coarse.text())) return text;
-  return no_name_ != 0 ? no_name_.load() : add(label, coarse.text());
+  if (no_name_ != 0) return no_name_;
+  return add(label, is_one_of_many(coarse.text()) ? coarse.text() : fine.text());
+}
+
+bool RangeLabels::is_one_of_many(std::string_view coarse_pattern) {
+  const std::lock_guard lock{mutex_};
+  return ++labels_of_pattern_[std::string{coarse_pattern}] > max_size_ / kMaxLabelsOfPattern;
 }
 
 Id RangeLabels::add(std::string_view label, std::string_view pattern) {

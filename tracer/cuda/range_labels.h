@@ -42,6 +42,7 @@ class RangeLabels {
   };
 
   Id add(std::string_view label, std::string_view pattern);
+  bool is_one_of_many(std::string_view coarse_pattern);
 
   Recorder& recorder_;
   const size_t max_size_;  // Of each table.
