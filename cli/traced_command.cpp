@@ -68,16 +68,31 @@ bool belongs_to(const fs::path& path, const std::string& run) {
   return process && process->run == run;
 }
 
-// The command may go on as another user. Without a roster only a reason is lost.
-std::unique_ptr<ScratchFolder> make_roster() try {
-  auto roster = std::make_unique<ScratchFolder>();
-  using Permit = fs::perms;
-  fs::permissions(roster->path(), Permit::owner_all | Permit::group_write | Permit::group_exec |
-                                      Permit::others_write | Permit::others_exec | Permit::sticky_bit);
-  return roster;
-} catch (const std::system_error&) {
-  return nullptr;
-}
+// The command may go on as another user, so anyone may sign who has its name, which only the command is told.
+class Roster {
+ public:
+  // Without a roster only a reason is lost.
+  Roster() {
+    using Permit = fs::perms;
+    constexpr Permit kPassable = Permit::owner_all | Permit::group_exec | Permit::others_exec;
+    try {
+      const fs::path folder = fs::absolute(scratch_.emplace().path()) / random_id();
+      fs::create_directory(folder);
+      fs::permissions(folder, kPassable | Permit::group_write | Permit::others_write | Permit::sticky_bit);
+      fs::permissions(folder.parent_path(), kPassable);
+      folder_ = folder;
+    } catch (const std::system_error&) {
+      scratch_.reset();
+    }
+  }
+
+  // Empty if it could not be made.
+  [[nodiscard]] const fs::path& folder() const { return folder_; }
+
+ private:
+  std::optional<ScratchFolder> scratch_;
+  fs::path folder_;
+};
 
 std::vector<std::string> losses_in(const fs::path& roster, const fs::path& folder, const std::string& run) {
   std::set<std::string> losses;
@@ -189,13 +204,15 @@ Outcome run_traced(const TracedCommand& command) {
   environment["GPUMEMTRACE_RUN"] = run;
   environment["GPUMEMTRACE_REPORT"] = "off";  // We report, so that a crash gets a report too.
 
-  const std::unique_ptr<ScratchFolder> roster = make_roster();
-  environment["GPUMEMTRACE_ROSTER"] = roster ? fs::absolute(roster->path()) : "";
+  const Roster roster;
+  environment["GPUMEMTRACE_ROSTER"] = roster.folder();
   const std::set<fs::path> earlier = recordings_in(folder);
   const int status = execute(command, environment);
   const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   Outcome outcome{signal != 0 ? 128 + signal : WEXITSTATUS(status), signal};
-  if (roster) outcome.losses = losses_in(roster->path(), folder, run);
+  std::error_code ignored;
+  outcome.knows_losses = fs::exists(roster.folder(), ignored);
+  outcome.losses = losses_in(roster.folder(), folder, run);
   for (const fs::path& path : recordings_in(folder)) {
     if (!earlier.contains(path) && belongs_to(path, run))
       outcome.recordings.push_back(output.bring_home(path));

@@ -20,6 +20,7 @@ struct Outcome {
   int signal = 0;
   std::vector<std::filesystem::path> recordings;  // Of the command and its children.
   std::vector<std::string> losses;                // Why a process that used CUDA has none among them.
+  bool knows_losses = false;                      // Not if the temporary folder was unusable, or was emptied.
 };
 
 // While it waits, signals sent to us go to the command. Throws StatusError if the command cannot be started.

@@ -41,8 +41,12 @@ int run_once(const RunOptions& options, bool is_last) {
   }
   for (const std::string& loss : outcome.losses) warn(loss);
   if (outcome.recordings.empty()) {
-    if (outcome.losses.empty())
+    if (!outcome.knows_losses) {
+      warn(fmt::format(
+          "{} left no recording; to learn why, set TMPDIR to a writable folder that it leaves alone", name));
+    } else if (outcome.losses.empty()) {
       warn(fmt::format("{} never initialised CUDA, or dropped LD_PRELOAD, so there is no recording", name));
+    }
   } else if (options.report == "on") {
     (is_last || outcome.status != 0 ? report_at_exit : report_briefly)(outcome.recordings);
   }
