@@ -45,6 +45,15 @@ bool write_file(const fs::path& file, int flags, const Produce& produce) {
   return descriptor && write_all(descriptor.get(), produce) && close(descriptor.release()) == 0;
 }
 
+// The file gets its name only when it is whole, so a kill leaves nothing. Not every file system can do that.
+bool write_new_file(const fs::path& file, const Produce& produce) {
+  const Descriptor nameless{open(("." / file).parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666)};
+  const std::string link = fmt::format("/proc/self/fd/{}", nameless.get());
+  if (!nameless || access(link.c_str(), F_OK) != 0) return write_file(file, O_CREAT | O_EXCL, produce);
+  return write_all(nameless.get(), produce) &&
+         linkat(AT_FDCWD, link.c_str(), AT_FDCWD, file.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
+
 bool is_recording(const fs::path& file) {
   std::array<char, recording::kMagic.size()> magic{};
   std::ifstream{file, std::ios::binary}.read(magic.data(), magic.size());
@@ -85,8 +94,7 @@ void stream_output(const fs::path& file, const Produce& produce) {
   }
   const fs::path partial = file.parent_path() / (".gpumemtrace-" + random_id());
   try {
-    if (!write_file(partial, O_CREAT | O_EXCL, produce) || rename(partial.c_str(), file.c_str()) != 0)
-      fail(file, errno);
+    if (!write_new_file(partial, produce) || rename(partial.c_str(), file.c_str()) != 0) fail(file, errno);
   } catch (...) {
     unlink(partial.c_str());
     throw;

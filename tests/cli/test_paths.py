@@ -3,6 +3,7 @@
 import os
 import resource
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -96,3 +97,16 @@ def test_a_folders_huge_foreign_json_is_not_read(gpumemtrace):
 
     done = gpumemtrace("report", ".", preexec_fn=limit_memory)
     assert (done.returncode, done.stdout, done.stderr) == (0, gpumemtrace.output("report", RECORDING), "")
+
+
+def test_a_kill_in_the_middle_of_writing_leaves_no_file(gpumemtrace):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    try:
+        os.close(os.open(".", os.O_TMPFILE | os.O_WRONLY))
+    except OSError:
+        pytest.skip("this file system has no files without a name")
+    done = gpumemtrace("report", RECORDING, "-o", "report.json", preexec_fn=limit_files)
+    assert (done.returncode, os.listdir()) == (-signal.SIGXFSZ, [])
