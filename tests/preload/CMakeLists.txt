@@ -33,6 +33,25 @@ add_executable(preload_crowd programs/crowd.cpp programs/workload.cpp)
 target_link_libraries(preload_crowd PRIVATE fake_cuda fake_kernel_driver Threads::Threads)
 gmt_place_preload_program(preload_crowd crowd)
 
+foreach(program bus_errors interrupted many_stacks steady truncation)
+  add_executable(preload_${program} programs/${program}.cpp programs/workload.cpp)
+  target_link_libraries(preload_${program} PRIVATE fake_cuda Threads::Threads)
+  string(REPLACE _ - name ${program})
+  gmt_place_preload_program(preload_${program} ${name})
+endforeach()
+
+add_library(preload_call_counter SHARED programs/call_counter.cpp)
+gmt_place_preload_program(preload_call_counter call-counter)
+target_link_libraries(preload_steady PRIVATE preload_call_counter)
+
+add_library(preload_locking_malloc MODULE programs/locking_malloc.cpp)
+target_link_libraries(preload_locking_malloc PRIVATE Threads::Threads)
+gmt_place_preload_program(preload_locking_malloc locking-malloc)
+
+add_library(preload_plugin MODULE programs/plugin.cpp)
+target_link_libraries(preload_plugin PRIVATE fake_cuda)
+gmt_place_preload_program(preload_plugin plugin)
+
 add_library(preload_extension MODULE programs/extension.cpp programs/workload.cpp)
 target_link_libraries(preload_extension PRIVATE fake_cuda)
 gmt_place_preload_program(preload_extension extension)

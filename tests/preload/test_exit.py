@@ -38,6 +38,19 @@ def test_without_the_program_the_library_prints_a_command_that_works(trace, tree
     assert run.files == [run.recording]
 
 
+def test_report_that_never_ends_is_given_up_and_leaves_no_process(trace, tree, tmp_path):
+    (tmp_path / "lib").mkdir()
+    library = shutil.copy(tree.library, tmp_path / "lib")
+    stand_in = tmp_path / "lib" / "gpumemtrace"
+    stand_in.write_text('#!/bin/sh\necho $$ >"$0.pid"\ntrap "" TERM\nexec sleep 600\n')
+    stand_in.chmod(0o755)
+    run = trace.linked("watch-children", "42", status=42, preload=[library], GPUMEMTRACE_REPORT=None)
+    (line,) = run.stderr.splitlines()
+    assert shlex.split(line.partition("run: ")[2]) == ["gpumemtrace", "report", str(run.recording)]
+    assert (run.files, run.process["complete"]) == ([run.recording], True)
+    assert not os.path.exists(f"/proc/{int(stand_in.with_suffix('.pid').read_text())}")
+
+
 def test_reader_of_standard_error_that_has_gone_does_not_kill_the_program(trace):
     def program(_):
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)

@@ -109,7 +109,7 @@ class Tracer:
         """Runs a case of programs/linked.cpp."""
         return self.command(self.tree.program("preload/linked"), *arguments, **options)
 
-    def __call__(self, program, *arguments, way="dlsym", start=True, **options) -> Run:
+    def __call__(self, program, *arguments, way="dlsym", start=True, launcher=(), **options) -> Run:
         """Runs `program(cuda)` in a new Python, by default with the primary context of GPU 0 current."""
         parcel = marshal.dumps((way, start, pack(program)))
-        return self.command(sys.executable, "-B", "-S", CHILD, *arguments, stdin=parcel, **options)
+        return self.command(*launcher, sys.executable, "-B", "-S", CHILD, *arguments, stdin=parcel, **options)

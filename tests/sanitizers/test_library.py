@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from preload.crowd import assert_saw_crowd
+from preload.test_truncation import assert_warned_of_truncation
 from preload.tracing import Tracer
 from support.tree import Tree
 
@@ -59,3 +60,22 @@ def test_threads_are_clean_on_a_polled_device(sanitized):
 def test_exit_with_threads_still_launching_is_clean(sanitized):
     run = sanitized("endings", "threads", status=42)
     assert (run.stderr, run.process["complete"]) == ("", True)
+
+
+def test_threads_are_clean_while_the_recording_is_thinned(sanitized):
+    run = sanitized("crowd", GPUMEMTRACE_MAX_SIZE="256KiB")
+    assert_saw_crowd(run)
+    assert any("has dropped the single events" in note for note in run.process["notes"])
+
+
+@pytest.mark.parametrize("sanitized", ["asan"], indirect=True)
+@pytest.mark.parametrize("cap", [None, "64KiB"])
+@pytest.mark.parametrize("mask", ["open", "blocked"])
+def test_truncation_is_clean(sanitized, cap, mask):
+    assert_warned_of_truncation(sanitized("truncation", "0", "4", mask, status=42, GPUMEMTRACE_MAX_SIZE=cap))
+
+
+def test_programs_handler_gets_its_own_fault_through_the_sanitizers_sigaction(sanitized):
+    run = sanitized("bus-errors", "cuda", "info", "truncate", "allocate", "fault")
+    assert run.stdout.split()[:2] == ["own-address", "handled"]
+    assert_warned_of_truncation(run)

@@ -20,18 +20,6 @@ constexpr size_t kBytes = size_t{4} << 20U;
 
 constinit std::atomic<bool> signal_when_recording_grows{false};
 
-CUfunction load_kernel() {
-  CUmodule module = nullptr;
-  CUfunction kernel = nullptr;
-  check(cuModuleLoadData(&module, "step"));
-  check(cuModuleGetFunction(&kernel, module, "step"));
-  return kernel;
-}
-
-CUresult launch(CUfunction kernel) {
-  return cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr);
-}
-
 // In the file "count", where it outlasts the process.
 std::atomic<uint64_t>& lasting_count() {
   const int file = open("count", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
@@ -43,7 +31,7 @@ std::atomic<uint64_t>& lasting_count() {
 // Counts the calls that have returned. Each round allocates twice, launches, and frees once.
 void work_until_killed(long delay_ns) {
   std::atomic<uint64_t>& calls = lasting_count();
-  CUfunction kernel = load_kernel();
+  CUfunction kernel = load_step();
   sigevent event{};
   event.sigev_notify = SIGEV_SIGNAL;
   event.sigev_signo = SIGKILL;
@@ -61,7 +49,7 @@ void work_until_killed(long delay_ns) {
     CUdeviceptr address = 0;
     count(cuMemAlloc(&address, kBytes));
     count(cuMemAlloc(&address, kBytes));
-    count(launch(kernel));
+    count(launch_once(kernel));
     count(cuMemFree(address));
   }
   pause();
@@ -70,13 +58,13 @@ void work_until_killed(long delay_ns) {
 // Prints how many launches had returned before the exit began.
 void leave_threads_launching() {
   static constinit std::atomic<uint64_t> launches{0};
-  CUfunction kernel = load_kernel();
+  CUfunction kernel = load_step();
   for (int i = 0; i < 8; ++i) {
     std::thread{[kernel] {
       start_cuda();
       for (CUdeviceptr address = 0;; ++launches) {
         check(cuMemAlloc(&address, kBytes));
-        check(launch(kernel));
+        check(launch_once(kernel));
         check(cuMemFree(address));
         usleep(100);  // Or they would starve the exit on a machine with few cores.
       }

@@ -16,6 +16,18 @@ void start_cuda() {
   check(cuCtxSetCurrent(context));
 }
 
+CUfunction load_step() {
+  CUmodule module = nullptr;
+  CUfunction kernel = nullptr;
+  check(cuModuleLoadData(&module, "step"));
+  check(cuModuleGetFunction(&kernel, module, "step"));
+  return kernel;
+}
+
+CUresult launch_once(CUfunction kernel) {
+  return cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr);
+}
+
 // Stands for the static runtime, which a report knows only by such a name on the stack.
 extern "C" [[gnu::noinline]] CUdeviceptr cudaMalloc(size_t bytes) {
   CUdeviceptr address = 0;

@@ -9,5 +9,11 @@ void check(CUresult result);
 // Makes the primary context of GPU 0 current.
 void start_cuda();
 
+// Loads a kernel named `step`.
+CUfunction load_step();
+
+// One thread, in the null stream.
+CUresult launch_once(CUfunction kernel);
+
 // Allocates 100 MiB, and launches `deep`, whose frame is 4,000 bytes, three times.
 extern "C" void run_workload();
