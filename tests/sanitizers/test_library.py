@@ -1,6 +1,7 @@
 """The library as scripts/sanitize builds it, over the ordinary build's fakes and programs."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +12,7 @@ from support.tree import Tree
 
 # g++'s sanitizers do not start where a kernel randomises addresses as widely as recent ones do.
 FIXED_ADDRESSES = ["setarch", "--addr-no-randomize"]
+SUPPRESSIONS = Path(__file__).with_name("thread.supp")
 
 
 def starts(command, runtime):
@@ -26,9 +28,10 @@ def sanitized(request, tree, tmp_path):
     prefix = next((command for command in (FIXED_ADDRESSES, []) if starts(command, runtime)), None)
     if prefix is None:
         pytest.skip(f"{runtime} does not start on this machine")
-    libraries = [runtime, Tree(tree.root.parent / preset).library, tree.program("fakes/libkernel-driver.so")]
+    instrumented = Tree(tree.root.parent / preset).library
 
-    def run(program, *arguments, **options):
+    def run(program, *arguments, library=instrumented, **options):
+        libraries = [runtime, library, tree.program("fakes/libkernel-driver.so")]
         return Tracer(tree, tmp_path).command(
             *prefix,
             "env",
@@ -38,6 +41,7 @@ def sanitized(request, tree, tmp_path):
             LD_PRELOAD=None,
             # The leak check needs ptrace, and what the library keeps is never freed, by design.
             ASAN_OPTIONS="detect_leaks=0",
+            TSAN_OPTIONS=f'suppressions="{SUPPRESSIONS}"',
             **options,
         )
 
@@ -75,7 +79,9 @@ def test_truncation_is_clean(sanitized, cap, mask):
     assert_warned_of_truncation(sanitized("truncation", "0", "4", mask, status=42, GPUMEMTRACE_MAX_SIZE=cap))
 
 
-def test_programs_handler_gets_its_own_fault_through_the_sanitizers_sigaction(sanitized):
-    run = sanitized("bus-errors", "cuda", "info", "truncate", "allocate", "fault")
+@pytest.mark.parametrize("shipped", [False, True], ids=["instrumented", "shipped"])
+def test_programs_handler_gets_its_own_fault_through_the_sanitizers_sigaction(sanitized, tree, shipped):
+    options = {"library": tree.library} if shipped else {}
+    run = sanitized("bus-errors", "cuda", "info", "truncate", "allocate", "fault", **options)
     assert run.stdout.split()[:2] == ["own-address", "handled"]
     assert_warned_of_truncation(run)
