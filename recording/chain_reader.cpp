@@ -29,6 +29,7 @@ void ChainReader::load(std::vector<uint32_t>* passed) {
       buffer_ = std::move(bytes);
       return;
     }
+    if (extent == 0) static_cast<void>(read_head());  // That is also what it becomes when it is given away.
     if (high_of(extent) == 0) return;
     if (passed != nullptr) passed->push_back(place_.chunk);
     place_ = {high_of(extent), place_.serial + 1};

@@ -108,8 +108,9 @@ Checkpoint Format2Records::start_at_checkpoint() {
   }
   StateDecoder in{bytes};
   in.get(time_ns_);
-  for (LanePlace& place : in.take<std::vector<LanePlace>>())
-    lanes_.emplace_back(source_, head_.chunk_bytes, std::move(place));
+  const auto lanes = in.take<uint64_t>();
+  if (lanes > head_.lanes) throw DecodeError{"a checkpoint has more lanes than its file"};
+  while (lanes_.size() < lanes) lanes_.emplace_back(source_, head_.chunk_bytes, in.take<LanePlace>());
   return {time_ns_, std::string{in.rest()}};
 }
 
@@ -162,13 +163,15 @@ std::optional<Record> Format2Records::next_event() {
 }
 
 std::optional<Record> Format2Records::next_counter() {
-  if (!counters_)
+  if (!counters_) {
+    // Their chunks are never reused, and a copy can lack one that was added while it was made.
+    source_.thaw();
     counters_.emplace(source_, head_.chunk_bytes, ChainPlace{low_of(head_.counters), kCountersSerial});
+  }
   note_place(*counters_);
   const std::string_view bytes = owner_ == Owner::kWriter ? "" : counters_->bytes();
   if (bytes.empty()) {
     stage_ = Stage::kDone;
-    source_.thaw();
     return std::nullopt;
   }
   note_place(*counters_);

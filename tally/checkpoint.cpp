@@ -8,7 +8,7 @@ void Tally::shed(uint64_t cap_bytes) {
   using Of = recording::Bound::Of;
   constexpr uint64_t kShares = 32;
   const auto room_for = [&](uint64_t item_bytes) {
-    return std::max<uint64_t>(cap_bytes / kShares / item_bytes, 16);
+    return std::max<uint64_t>(cap_bytes / kShares / item_bytes, kLeastRoom);
   };
   // About what one takes in a checkpoint. An idle place keeps its stack there.
   constexpr uint64_t kPlaceBytes = 256;
@@ -16,7 +16,10 @@ void Tally::shed(uint64_t cap_bytes) {
   constexpr uint64_t kHistogramBytes = 64;
   constexpr uint64_t kRunBytes = 4;
   constexpr uint64_t kRangeBytes = 24;
+  constexpr uint64_t kMomentBytes = 32;
 
+  // First, since what it lets out adds to the rest.
+  hold_back_at_most(room_for(kCallBytes), nullptr);
   if (memory.piles.drop_idle_places(room_for(kPlaceBytes))) bounds.insert(Of::kIdlePlaces);
   if (work.ranges.runs_ahead() > room_for(kRunBytes) || work.ranges.pairs() > room_for(kRunBytes) ||
       work.ranged_histograms > room_for(kHistogramBytes)) {
@@ -31,16 +34,14 @@ void Tally::shed(uint64_t cap_bytes) {
     spans.end_all(duration_ns, nullptr);
     bounds.insert(Of::kUnfinished);
   }
-  if (order_.held_back() > room_for(kCallBytes)) {
-    drain(true, nullptr);
-    bounds.insert(Of::kUnfinished);
-  }
+  for (auto& [ordinal, device] : memory.devices)
+    device.ledger.thin_history(room_for(kMomentBytes * memory.devices.size()));
 }
 
 std::string Tally::save(uint64_t cap_bytes) {
-  for (auto& [ordinal, device] : memory.devices) device.ledger.drop_empty_lines();
   std::unordered_set<Id> needed;
   const auto encoded = [&] {
+    for (auto& [ordinal, device] : memory.devices) device.ledger.drop_empty_lines();
     needed.clear();
     std::string state;
     recording::StateEncoder{state, [&](Id stack) { needed.insert(stack); }}.put(*this);

@@ -1,6 +1,12 @@
 #include "tally/tally.h"
 
 namespace gmt::tally {
+namespace {
+
+// A thread can hang inside a call for the rest of a long run.
+constexpr size_t kMaxHeldBack = 200'000;
+
+}  // namespace
 
 struct Tally::Visitor {
   Tally& tally;
@@ -71,7 +77,9 @@ struct Tally::Visitor {
 
 void Tally::add(recording::Record& record, Observer* observer) {
   std::visit(Visitor{*this, observer}, record);
-  if (order_.held_back() > 0) drain(false, observer);
+  if (order_.held_back() == 0) return;
+  drain(false, observer);
+  hold_back_at_most(kMaxHeldBack, observer);
 }
 
 void Tally::add(recording::Call& call, Observer* observer) {
@@ -114,7 +122,16 @@ void Tally::apply(const MemoryEvent& event, Observer* observer) {
 }
 
 void Tally::drain(bool at_end, Observer* observer) {
-  while (const std::optional<MemoryEvent> event = order_.next(at_end)) apply(*event, observer);
+  // Format 1's reports let events out one by one, and never learn of a call that returns after that.
+  const auto is_forced = [&] { return at_end || (format_ == 1 && order_.held_back() >= kMaxHeldBack); };
+  while (const std::optional<MemoryEvent> event = order_.next(is_forced())) apply(*event, observer);
+}
+
+void Tally::hold_back_at_most(size_t events, Observer* observer) {
+  for (; order_.held_back() > events; drain(false, observer)) {
+    order_.give_up_oldest();
+    bounds.insert(recording::Bound::Of::kUnfinished);
+  }
 }
 
 void Tally::finish(Observer* observer) {

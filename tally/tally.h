@@ -40,6 +40,9 @@ class Tally {
   // each such loss is among the `bounds`.
   std::string save(uint64_t cap_bytes);
 
+  // Whether so much waits for a call to return that a checkpoint made now might have to give the call up.
+  [[nodiscard]] bool is_waiting() const { return order_.held_back() > kLeastRoom; }
+
   Catalog catalog;
   recording::Driver driver;
   std::optional<recording::Demand> demand;
@@ -68,12 +71,16 @@ class Tally {
  private:
   struct Visitor;
 
+  // However small the cap, a checkpoint has room for this many of each thing.
+  static constexpr size_t kLeastRoom = 16;
+
   void add(recording::Call& call, Observer* observer);
   void add(const recording::Counter& counter);
   void load(const recording::Checkpoint& checkpoint, Observer* observer);
   void shed(uint64_t cap_bytes);
   void apply(const MemoryEvent& event, Observer* observer);
   void drain(bool at_end, Observer* observer);
+  void hold_back_at_most(size_t events, Observer* observer);
   void note_time(uint64_t ns) { duration_ns = std::max(duration_ns, ns); }
 
   uint32_t format_;

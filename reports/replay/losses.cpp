@@ -41,8 +41,8 @@ std::string what_was_lost(recording::Bound::Of bound, uint64_t cap_bytes) {
       return "The size cap had no room for every managed allocation. The older ones are listed only if they "
              "were among the largest or the most costly.";
     case Of::kUnfinished:
-      return "The size cap had no room to wait for calls or NVTX ranges that did not end. Such a call's "
-             "memory has no site, and such a range ends early.";
+      return "There was no room to wait for calls or NVTX ranges that took long to end. Such a call's "
+             "memory has no site until it returns, and such a range ends early.";
   }
   return "The recording reached a bound that this version of gpumemtrace does not know.";
 }

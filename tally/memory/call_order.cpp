@@ -1,6 +1,7 @@
 #include "tally/memory/call_order.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 namespace gmt::tally {
@@ -54,7 +55,33 @@ void CallOrder::add(recording::BlockFree free) {
   queue_.emplace_back(free, whole);
 }
 
+void CallOrder::give_up_oldest() {
+  const uint64_t number = queue_.front().second;
+  WholeCall& whole = call_at(number);
+  std::ranges::copy(whole.blocks, std::back_inserter(given_up_[whole.call.id]));
+  whole.returned = true;
+  queue_.emplace_back(CallEnds{}, number);
+  open_.erase(whole.call.id);
+}
+
+// Each is freed outside any call, and then granted again within its own.
+void CallOrder::hand_over(const std::vector<recording::Block>& blocks, uint64_t time_ns) {
+  std::vector<recording::Block> held;
+  for (recording::Block block : blocks) {
+    const auto live = std::ranges::find(numbers_, block.handle, &decltype(numbers_)::value_type::second);
+    if (live == numbers_.end()) continue;
+    block.handle = live->first;
+    block.time_ns = time_ns;
+    held.push_back(block);
+    add(recording::BlockFree{0, block.handle, time_ns});
+  }
+  add(recording::Call{.start_ns = time_ns});
+  for (const recording::Block& block : held) add(block);
+}
+
 void CallOrder::add(const recording::Call& call) {
+  if (const auto late = given_up_.extract(call.id))
+    hand_over(late.mapped(), call.start_ns + call.duration_ns);
   const uint64_t whole = open(call.id);
   call_at(whole).call = call;
   call_at(whole).returned = true;
@@ -62,9 +89,7 @@ void CallOrder::add(const recording::Call& call) {
   open_.erase(call.id);
 }
 
-std::optional<MemoryEvent> CallOrder::next(bool at_end) {
-  // A thread can hang inside a call for the rest of a long run.
-  constexpr size_t kMaxHeldBack = 200'000;
+std::optional<MemoryEvent> CallOrder::next(bool forced) {
   if (ended_ != 0) calls_.erase(std::exchange(ended_, 0));
   if (queue_.empty()) return std::nullopt;
   auto& [what, number] = queue_.front();
@@ -72,7 +97,7 @@ std::optional<MemoryEvent> CallOrder::next(bool at_end) {
                        std::holds_alternative<recording::Witness>(what) ||
                        std::holds_alternative<recording::Exiting>(what);
   const WholeCall* whole = is_mark ? nullptr : &call_at(number);
-  if (whole != nullptr && !whole->returned && !at_end && queue_.size() < kMaxHeldBack) return std::nullopt;
+  if (whole != nullptr && !whole->returned && !forced) return std::nullopt;
   if (std::holds_alternative<CallEnds>(what)) ended_ = number;
   MemoryEvent event{std::move(what), whole};
   queue_.pop_front();

@@ -50,19 +50,24 @@ class CallOrder {
   void add(const recording::Call& call);
   void add_mark(Happening mark) { queue_.emplace_back(std::move(mark), 0); }
 
-  // Nothing while the next event's call has not returned, unless the recording is `at_end`.
-  std::optional<MemoryEvent> next(bool at_end);
+  // Nothing while the next event's call has not returned, unless it is `forced`.
+  std::optional<MemoryEvent> next(bool forced);
+
+  // Ends the call that the next event waits for, as one of which nothing is known. If it does return, those
+  // of its blocks that are still held pass to it then.
+  void give_up_oldest();
 
   // Whether the call has no blocks and nothing comes before it, so that it need not pass through here.
   [[nodiscard]] bool is_due(const recording::Call& call) const {
-    return queue_.empty() && !open_.contains(call.id);
+    return queue_.empty() && !open_.contains(call.id) && !given_up_.contains(call.id);
   }
   [[nodiscard]] size_t held_back() const { return queue_.size(); }
 
-  GMT_FIELDS(queue_, calls_, open_, numbers_, last_number_, last_call_, ended_)
+  GMT_FIELDS(queue_, calls_, open_, numbers_, last_number_, last_call_, ended_, given_up_)
 
  private:
   uint64_t open(uint64_t id);
+  void hand_over(const std::vector<recording::Block>& blocks, uint64_t time_ns);
   WholeCall& call_at(uint64_t number);
 
   std::deque<std::pair<Happening, uint64_t>> queue_;  // Each with the number of its call.
@@ -71,7 +76,8 @@ class CallOrder {
   std::unordered_map<uint64_t, uint64_t> numbers_;  // Of the live blocks, by handle.
   uint64_t last_number_ = 0;
   uint64_t last_call_ = 0;
-  uint64_t ended_ = 0;  // The call whose end was let out last.
+  uint64_t ended_ = 0;                                          // The call whose end was let out last.
+  std::map<uint64_t, std::vector<recording::Block>> given_up_;  // By the call's id.
 };
 
 }  // namespace gmt::tally

@@ -86,6 +86,7 @@ class Ledger {
   void tell_balance(uint64_t time_ns) const;
   // Those that have nothing now and had nothing at the peak, which changes no answer.
   void drop_empty_lines();
+  void thin_history(size_t most_moments) { history_.thin_to(most_moments); }
 
   GMT_FIELDS(lines_, total_, peak_, peak_ns_, peak_number_, history_)
 

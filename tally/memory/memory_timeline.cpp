@@ -7,7 +7,8 @@ namespace gmt::tally {
 namespace {
 
 constexpr size_t kMaxMoments = 1200;
-constexpr uint64_t kStretches = 300;  // Each keeps up to three moments.
+constexpr uint64_t kStretches = 300;
+constexpr size_t kMomentsOfStretch = 3;
 
 }  // namespace
 
@@ -16,13 +17,17 @@ void MemoryTimeline::change(Category category, int64_t bytes, uint64_t time_ns) 
   now_.time_ns = std::max(now_.time_ns, time_ns);
   now_.total_bytes += static_cast<uint64_t>(bytes);
   now_.bytes.at(static_cast<size_t>(category)) += static_cast<uint64_t>(bytes);
-  if (moments_.size() == kMaxMoments) thin();
+  if (moments_.size() == kMaxMoments) thin(kStretches);
   moments_.push_back(now_);
 }
 
+void MemoryTimeline::thin_to(size_t most) {
+  if (moments_.size() > most) thin(std::max<size_t>(most / kMomentsOfStretch, 1));
+}
+
 // A mean would lose the peak, which is what the reader looks for.
-void MemoryTimeline::thin() {
-  const uint64_t stretch_ns = now_.time_ns / kStretches + 1;
+void MemoryTimeline::thin(uint64_t stretches) {
+  const uint64_t stretch_ns = now_.time_ns / stretches + 1;
   std::vector<Moment> kept;
   for (auto begin = moments_.begin(); begin != moments_.end();) {
     const auto end = std::find_if(begin, moments_.end(), [&](const Moment& moment) {

@@ -19,6 +19,8 @@ class MemoryTimeline {
   };
 
   void change(Category category, int64_t bytes, uint64_t time_ns);
+  // If it has more moments than that.
+  void thin_to(size_t most);
 
   [[nodiscard]] uint64_t held_bytes(Category category) const {
     return now_.bytes.at(static_cast<size_t>(category));
@@ -29,7 +31,7 @@ class MemoryTimeline {
   GMT_FIELDS(now_, moments_, thinned_)
 
  private:
-  void thin();
+  void thin(uint64_t stretches);
 
   Moment now_;
   std::vector<Moment> moments_;

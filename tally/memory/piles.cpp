@@ -1,6 +1,7 @@
 #include "tally/memory/piles.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 #include <utility>
 
@@ -55,13 +56,21 @@ void Piles::add_held(const Cause& cause, int64_t bytes) {
 }
 
 bool Piles::drop_idle_places(size_t most) {
+  // A pile that was given back can still be a finding, so the largest stay.
+  std::vector<std::pair<uint64_t, Maker>> gone;
+  for (const auto& [maker, place] : places) {
+    if (place.count == 0 && place.peak_count >= kLeastPile) gone.emplace_back(place.peak_bytes, maker);
+  }
+  std::ranges::sort(gone, std::greater{});
+  for (size_t i = most; i < gone.size(); ++i) places.erase(gone[i].second);
+
   const auto is_idle = [](const auto& entry) {
     return entry.second.count == 0 && entry.second.peak_count < kLeastPile;
   };
   const auto holds_nothing = [](const auto& entry) { return entry.second.now_bytes == 0; };
-  if (static_cast<size_t>(std::max(std::ranges::count_if(places, is_idle),
-                                   std::ranges::count_if(held, holds_nothing))) <= most)
-    return false;
+  const auto idle =
+      std::max(std::ranges::count_if(places, is_idle), std::ranges::count_if(held, holds_nothing));
+  if (gone.size() <= most && static_cast<size_t>(idle) <= most) return false;
   std::erase_if(places, is_idle);
   std::set<Maker> wanted;
   for (const auto& [maker, place] : places)

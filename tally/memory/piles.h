@@ -57,7 +57,7 @@ struct Piles {
   void add(const Request& request, int sign, uint64_t time_ns);
   void add_held(const Cause& cause, int64_t bytes);
 
-  // Those that hold nothing and were never a pile, if there are more than `most`. True if so.
+  // Those that hold nothing, if there are more than `most`; that many of the largest piles stay. True if so.
   bool drop_idle_places(size_t most);
 
   GMT_FIELDS(places, held, last_made_ns, shortage_ns, stopped)

@@ -30,8 +30,10 @@ class Thinner {
  private:
   // Until that many chunks are passed, or there is no more to read. False if the recording has ended.
   bool add_up(size_t chunks) {
+    const BusErrorsTaken taken;
     records_.next_round();
-    while (records_.passed_chunks().size() < chunks && !writer_.pool().is_closed()) {
+    // A checkpoint has little room for events that wait for a slow call, whose return may be just ahead.
+    while ((records_.passed_chunks().size() < chunks || tally_.is_waiting()) && !writer_.pool().is_closed()) {
       std::optional<recording::Record> record = records_.next();
       if (!record) break;
       tally_.add(*record, nullptr);
@@ -45,12 +47,17 @@ class Thinner {
   tally::Tally tally_{recording::kFormatVersion};
 };
 
+// SIGBUS stays blocked while this thread waits, or it would take one that the program has a thread for.
+std::unique_ptr<Thinner> make_thinner(recording::Writer& writer) {
+  const BusErrorsTaken taken;
+  return std::make_unique<Thinner>(writer);
+}
+
 }  // namespace
 
 void thin_until_closed(recording::Writer& writer) {
-  const BusErrorsTaken taken;
   try {
-    std::make_unique<Thinner>(writer)->run();
+    make_thinner(writer)->run();
   } catch (const std::runtime_error& error) {
     writer.check_whole();
     throw std::runtime_error{"cannot keep " + writer.path() + " within its size cap: " + error.what()};
