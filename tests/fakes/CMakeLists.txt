@@ -17,6 +17,7 @@ gmt_add_fake(fake_kernel_driver kernel-driver kernel_driver/kernel_driver.cpp)
 target_link_libraries(fake_kernel_driver PRIVATE ${CMAKE_DL_LIBS})
 
 gmt_add_fake(fake_disk disk disk.cpp)
+gmt_add_fake(fake_clock clock clock.cpp)
 
 gmt_add_fake(fake_cuda cuda
   cuda/blocks.cpp cuda/contexts.cpp cuda/devices.cpp cuda/executables.cpp cuda/graphs.cpp cuda/launches.cpp

@@ -52,6 +52,13 @@ add_library(preload_plugin MODULE programs/plugin.cpp)
 target_link_libraries(preload_plugin PRIVATE fake_cuda)
 gmt_place_preload_program(preload_plugin plugin)
 
+add_executable(preload_flood programs/flood.cpp programs/workload.cpp)
+target_link_libraries(preload_flood PRIVATE fake_cuda fake_kernel_driver Threads::Threads)
+gmt_place_preload_program(preload_flood flood)
+
+add_library(preload_lock_hook MODULE programs/lock_hook.cpp)
+gmt_place_preload_program(preload_lock_hook lock-hook)
+
 add_library(preload_extension MODULE programs/extension.cpp programs/workload.cpp)
 target_link_libraries(preload_extension PRIVATE fake_cuda)
 gmt_place_preload_program(preload_extension extension)

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from preload.capped import KIB, assert_cap_held, other_notes
 from preload.figures import MIB, pick
 
 
@@ -45,7 +46,7 @@ def test_kernels_of_whole_graphs_are_counted_and_are_no_gap(trace):
     assert (timing["launches"], timing["launches_in_whole_graphs"], run.findings) == (15, 15, [])
 
 
-def test_past_the_size_cap_the_ledger_is_exact_and_times_are_totals(trace):
+def test_past_the_size_cap_the_ledger_and_the_times_are_exact(trace):
     def program(cuda):
         kernel = cuda.function("step")
         for _ in range(20):
@@ -54,14 +55,13 @@ def test_past_the_size_cap_the_ledger_is_exact_and_times_are_totals(trace):
         cuda.launch(cuda.function("late"), times=100, duration_ns=30)
         return cuda.held_bytes()
 
-    run = trace(program, GPUMEMTRACE_MAX_SIZE="40 kb")
-    assert run.recording.stat().st_size < 100_000
+    run = trace(program, GPUMEMTRACE_MAX_SIZE="64 kb")
+    assert_cap_held(run, 64 * KIB)
     assert run.device["end_bytes"] == run.returned
     assert run.launches == {"step": (100_000, 100_000), "late": (100, 100)}
     times = [kernel["time_ns"] for kernel in run.process["kernels"]]
     assert pick(times, "p50", "total") == [(1000, 100_000_000), (30, 3000)]
-    (note,) = run.process["notes"]
-    assert "size cap" in note
+    assert other_notes(run.process) == []
 
 
 @pytest.mark.parametrize("size", ["lots", "500", "-1MiB", "nanMiB", "1,5GiB"])
