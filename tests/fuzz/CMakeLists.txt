@@ -1,7 +1,17 @@
-add_executable(report_fuzzer mutator.cpp report_fuzzer.cpp)
+add_executable(report_fuzzer chunk_mutations.cpp mutator.cpp report_fuzzer.cpp)
 target_link_libraries(report_fuzzer PRIVATE gmt_export gmt_render)
 
 file(GLOB recordings CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/tests/data/*.gmt")
 add_test(NAME fuzz_recordings COMMAND report_fuzzer 1 3000 ${recordings})
 add_test(NAME fuzz_json COMMAND report_fuzzer 1 3000 "${PROJECT_SOURCE_DIR}/tests/data/local-memory-40k.json")
-set_tests_properties(fuzz_recordings fuzz_json PROPERTIES LABELS fuzz RESOURCE_LOCK mutated-input)
+
+add_test(NAME fuzz_samples
+  COMMAND "${Python3_EXECUTABLE}" -B "${CMAKE_CURRENT_SOURCE_DIR}/make_samples.py" "${PROJECT_BINARY_DIR}" samples)
+set_tests_properties(fuzz_samples PROPERTIES
+  LABELS fuzz FIXTURES_SETUP samples ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests")
+add_test(NAME fuzz_checkpoints
+  COMMAND report_fuzzer 1 400 samples/whole.gmt samples/capped.gmt samples/polled-and-killed.gmt)
+set_tests_properties(fuzz_checkpoints PROPERTIES FIXTURES_REQUIRED samples)
+
+set_tests_properties(fuzz_recordings fuzz_json fuzz_checkpoints
+  PROPERTIES LABELS fuzz RESOURCE_LOCK mutated-input)

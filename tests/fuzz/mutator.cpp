@@ -14,6 +14,8 @@
 #include <string_view>
 #include <vector>
 
+#include "tests/fuzz/chunk_mutations.h"
+
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size);
 
@@ -37,7 +39,7 @@ constexpr std::array kValues{"0"sv,  "1"sv,  "-1"sv,    "null"sv,       R"("")"s
 
 // Most keep the length or the syntax, or else few inputs would get past the framing to the analysis.
 void mutate(std::string& bytes, std::mt19937& random) {
-  if (bytes.empty()) return;
+  if (bytes.empty() || mutate_chunks(bytes, random)) return;
   const auto below = [&](size_t limit) { return random() % limit; };
   const size_t at = below(bytes.size());
   if (const size_t colon = bytes.find(": ", at);

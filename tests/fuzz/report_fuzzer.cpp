@@ -22,7 +22,8 @@ std::optional<Report> read(const std::string& bytes) {
     if (!bytes.starts_with(recording::kMagic[0])) return from_json<Report>(bytes);
     std::istringstream in{bytes};
     Symbolizer symbolizer;
-    return Report{.processes = {analyse(in, symbolizer)}};
+    Listener as_an_export;
+    return Report{.processes = {analyse(in, symbolizer, &as_an_export)}};
   } catch (const InputError&) {
     return std::nullopt;
   } catch (const recording::FormatError&) {

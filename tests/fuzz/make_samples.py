@@ -1,0 +1,40 @@
+"""Records small files of the current format over the fakes: `make_samples.py TREE FOLDER`."""
+
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+from preload.cap_program import cap_program
+from preload.capped import checkpoints_in
+from preload.tracing import Tracer
+from support.tree import Tree
+
+# The arguments of `record`.
+SAMPLES = {
+    "whole": (3, 60, None, None, False),
+    "capped": (4, 700, None, None, True),
+    "polled-and-killed": (1, 900, 850, "unknown", True),
+}
+
+
+def record(tree, seed, steps, kill_step, layout, has_checkpoint):
+    with tempfile.TemporaryDirectory() as folder:
+        run = Tracer(tree, Path(folder))(
+            cap_program(seed, str(tree.program("preload/libnvtx-bridge.so")), 2, steps, kill_step),
+            preload=[tree.library, tree.program("fakes/libclock.so")],
+            status=-signal.SIGKILL if kill_step else 0,
+            GPUMEMTRACE_MAX_SIZE="64KiB",
+            FAKE_GPUS=2,
+            FAKE_LAYOUT=layout,
+        )
+        assert (checkpoints_in(run.recording)[0] > 0) == has_checkpoint
+        # With modules that can be found, nearly all of the time would go to reading their symbols.
+        return run.recording.read_bytes().replace(b"/lib", b"/not").replace(b"/bin", b"/not")
+
+
+if __name__ == "__main__":
+    root, samples = (Path(argument).resolve() for argument in sys.argv[1:])
+    samples.mkdir(exist_ok=True)
+    for name, sample in SAMPLES.items():
+        (samples / f"{name}.gmt").write_bytes(record(Tree(root), *sample))
