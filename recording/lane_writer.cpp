@@ -25,9 +25,9 @@ constexpr uint8_t byte_of(Step step) { return static_cast<uint8_t>(step); }
 }  // namespace
 
 // Null if there is no room.
-inline char* LaneWriter::begin() {
-  if (chain_.room_bytes() >= needed_bytes_) [[likely]]
-    return chain_.end();
+inline char* LaneWriter::begin() { return chain_.room_bytes() >= needed_bytes_ ? chain_.end() : extend(); }
+
+[[gnu::cold, gnu::noinline]] char* LaneWriter::extend() {
   if (!chain_.extend()) return nullptr;
   if (!std::exchange(has_begun_, true)) {
     publish(head_.first_ns, clock_.now_ns());
@@ -62,43 +62,58 @@ inline void LaneWriter::commit(char* end) {
   chain_.commit(end);
 }
 
+[[gnu::noinline]] char* LaneWriter::choose_form(char* to, const Form& form, uint8_t& slot) {
+  slot = static_cast<uint8_t>(std::ranges::find(state_.forms, form) - state_.forms.begin());
+  if (slot < kFormSlots) return to;
+  slot = next_slot_++ % kFormSlots;
+  state_.forms[slot] = form;
+  return put_numbers(to, Step::kForm, slot, form.api, form.action, form.resource, form.device_from_1,
+                     form.context, form.detail);
+}
+
+[[gnu::always_inline]] inline char* LaneWriter::begin_call(char* to, uint8_t slot, unsigned flags,
+                                                           uint64_t handle, uint64_t time_ns) {
+  const auto distance = static_cast<int64_t>(handle - std::exchange(state_.handles[slot], handle));
+  const bool is_aligned = distance % kHandleUnit == 0;
+  to = begin_event(
+      to, static_cast<uint8_t>(byte_of(Step::kCall) | flags | (is_aligned ? 0U : kIsUnaligned) | slot),
+      time_ns);
+  return put_number(to, is_aligned ? distance / kHandleUnit : distance);
+}
+
 void LaneWriter::add(const PlainCall& call) {
   char* to = begin();
   if (to == nullptr) return;
-  const Form& form = call.form;
-  const bool releases = form.action == Action::kRelease;
-  if (call.thread != state_.thread || (!releases && call.thread_launches < state_.thread_launches))
+  if (call.thread != state_.thread || call.thread_launches < state_.thread_launches) [[unlikely]]
     to = switch_thread(to, call.thread);
-  if (!releases && call.range != state_.range) to = put_numbers(to, Step::kRange, state_.range = call.range);
+  if (call.range != state_.range) to = put_numbers(to, Step::kRange, state_.range = call.range);
+  if (state_.forms[call_slot_] != call.form) to = choose_form(to, call.form, call_slot_);
 
-  auto slot = static_cast<uint8_t>(std::ranges::find(state_.forms, form) - state_.forms.begin());
-  const bool is_new_form = slot == kFormSlots;
-  if (is_new_form) {
-    slot = next_slot_++ % kFormSlots;
-    state_.forms[slot] = form;
-    to = put_numbers(to, Step::kForm, slot, form.api, form.action, form.resource, form.device_from_1,
-                     form.context, form.detail);
-  }
-
-  // A new form's name may have been written since the call began.
-  const uint64_t time_ns =
-      std::max(releases && !is_new_form ? call.start_ns : clock_.now_ns(), state_.time_ns);
-  const auto distance = static_cast<int64_t>(call.handle - std::exchange(state_.handles[slot], call.handle));
-  const bool is_aligned = distance % kHandleUnit == 0;
-  const Id stack = releases ? 0 : call.stack;
   const uint64_t launches =
-      releases ? 0 : call.thread_launches - std::exchange(state_.thread_launches, call.thread_launches);
-  const uint64_t earlier_ns = releases ? time_ns - call.start_ns : 0;
-  const unsigned flags = (stack != 0 ? kHasStack : 0U) | (launches != 0 ? kHasLaunches : 0U) |
-                         (earlier_ns != 0 ? kBeganEarlier : 0U) | (is_aligned ? 0U : kIsUnaligned);
-
-  to = begin_event(to, static_cast<uint8_t>(byte_of(Step::kCall) | flags | slot), time_ns);
-  to = put_number(to, is_aligned ? distance / kHandleUnit : distance);
-  if (!releases) to = put_number(to, call.bytes);
-  if (stack != 0) to = put_number(to, stack);
+      call.thread_launches - std::exchange(state_.thread_launches, call.thread_launches);
+  const unsigned flags = (call.stack != 0 ? kHasStack : 0U) | (launches != 0 ? kHasLaunches : 0U);
+  to = put_number(begin_call(to, call_slot_, flags, call.handle, clock_.now_ns()), call.bytes);
+  if ((flags & kHasStack) != 0) to = put_number(to, call.stack);
   if (launches != 0) to = put_number(to, launches);
-  if (earlier_ns != 0) to = put_number(to, earlier_ns);
   commit(to);
+}
+
+void LaneWriter::add(const PlainRelease& release) {
+  char* to = begin();
+  if (to == nullptr) return;
+  if (release.thread != state_.thread) [[unlikely]]
+    to = switch_thread(to, release.thread);
+  uint64_t time_ns = std::max(release.start_ns, state_.time_ns);
+  if (const Form& last = state_.forms[release_slot_];
+      last.api != release.api || last.action != Action::kRelease || last.resource != release.resource) {
+    const char* before =
+        std::exchange(to, choose_form(to, {release.api, Action::kRelease, release.resource}, release_slot_));
+    // A new form's name may have been written since the call began.
+    if (to != before) time_ns = clock_.now_ns();
+  }
+  const uint64_t earlier_ns = time_ns - release.start_ns;
+  to = begin_call(to, release_slot_, earlier_ns != 0 ? kBeganEarlier : 0U, release.handle, time_ns);
+  commit(earlier_ns != 0 ? put_number(to, earlier_ns) : to);
 }
 
 void LaneWriter::add(const RangeEdge& edge) {

@@ -13,17 +13,23 @@
 
 namespace gmt::recording {
 
-// A call that succeeded and took nothing from the kernel driver.
+// These two are calls that succeeded and took nothing from the kernel driver. The first is no release.
 struct PlainCall {
   Form form;
-  uint64_t handle = 0;
   uint32_t thread = 0;
-  // Of a release, only this counts. Of any other call, only those below it.
-  uint64_t start_ns = 0;
+  uint64_t handle = 0;
   uint64_t bytes = 0;
   Id stack = 0;
   Id range = 0;
   uint64_t thread_launches = 0;
+};
+
+struct PlainRelease {
+  Id api = 0;
+  Resource resource = Resource::kNone;
+  uint32_t thread = 0;
+  uint64_t handle = 0;
+  uint64_t start_ns = 0;
 };
 
 // For one thread at a time, under a BusErrorsTaken. Once the pool is closed, what finds no room is dropped.
@@ -35,6 +41,7 @@ class alignas(64) LaneWriter {
   LaneWriter(ChunkPool& pool, uint32_t lane, LaneHead& head, const Clock& clock);
 
   void add(const PlainCall& call);
+  void add(const PlainRelease& release);
   void add(const RangeEdge& edge);  // An end is now, whatever its time says.
   void add(const RangeRun& run);
   void add(Type type, std::string_view payload);
@@ -42,6 +49,9 @@ class alignas(64) LaneWriter {
 
  private:
   char* begin();
+  char* extend();
+  char* choose_form(char* to, const Form& form, uint8_t& slot);
+  char* begin_call(char* to, uint8_t slot, unsigned flags, uint64_t handle, uint64_t time_ns);
   char* switch_thread(char* to, uint32_t thread);
   char* begin_event(char* to, uint8_t step, uint64_t time_ns);
   void put_record(char* to, Type type, std::string_view payload);
@@ -54,6 +64,8 @@ class alignas(64) LaneWriter {
   const size_t needed_bytes_;
   LaneState state_;
   uint8_t next_slot_ = 0;
+  uint8_t call_slot_ = 0;  // The last of each kind, which is most often the next one's too.
+  uint8_t release_slot_ = 0;
   bool has_begun_ = false;
   bool has_fragments_ = false;
 };

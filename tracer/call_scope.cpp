@@ -1,7 +1,5 @@
 #include "tracer/call_scope.h"
 
-#include <utility>
-
 #include "tracer/session.h"
 
 namespace gmt::tracer {
@@ -15,18 +13,10 @@ bool made_context(const recording::Call& call) {
          call.result == CUDA_SUCCESS;
 }
 
-// What programs do by the million.
-bool is_plain_kind(Action action, Resource resource) {
-  if (action == Action::kAcquire || action == Action::kRelease)
-    return resource != Resource::kContext && resource != Resource::kModule && resource != Resource::kGraph;
-  return action == Action::kRetain || action == Action::kMap || action == Action::kUnmap ||
-         action == Action::kPrefetch;
-}
-
 // Pool allocations and prefetches are the most frequent of all, so only those that change what is held pay
 // for a stack.
-bool is_frequent(const recording::Call& call) {
-  return call.resource == Resource::kPoolMemory || call.action == Action::kPrefetch;
+bool goes_without_stack(Action action, Resource resource) {
+  return resource == Resource::kPoolMemory || action == Action::kPrefetch;
 }
 
 // A primary context is not current when it is made, and limits can be read only from the current one.
@@ -49,7 +39,7 @@ class PushedContext {
 }  // namespace
 
 recording::Call& CallScope::details() {
-  if (!call_) call_.emplace().start_ns = session_.recorder.now_ns();
+  if (!call_) call_.emplace().start_ns = start_ns_ != 0 ? start_ns_ : session_.recorder.now_ns();
   return *call_;
 }
 
@@ -60,23 +50,21 @@ void CallScope::watch() {
 }
 
 recording::Call& CallScope::describe(Action action, Resource resource) {
-  is_plain_ = !call_ && is_plain_kind(action, resource) && !session_.devices.any_polled();
-  if (!is_plain_) watch();
+  watch();
   described_ = true;
-  recording::Call& call = is_plain_ && action != Action::kRelease ? call_.emplace() : details();
+  recording::Call& call = details();
   call.action = action;
   call.resource = resource;
   return call;
 }
 
 void CallScope::start_clock() {
-  if (call_ && call_->start_ns == 0) call_->start_ns = session_.recorder.now_ns();
+  if (is_frequent_ && start_ns_ == 0) start_ns_ = session_.recorder.now_ns();
 }
 
 // Returns the id that the request names its call by.
 uint64_t CallScope::note_request() {
   made_requests_ = true;
-  is_plain_ = false;
   recording::Call& call = details();
   if (call.id == 0) call.id = session_.next_call_id();
   return call.id;
@@ -113,35 +101,48 @@ std::optional<uint64_t> CallScope::poll() const {
   return device && session_.devices.is_polled(*device) ? session_.driver.free_bytes() : std::nullopt;
 }
 
-// False if there is more to say about it after all.
-inline bool CallScope::record_plain(const recording::Call& call) {
+void CallScope::begin_frequent(Action action) {
+  if (session_.devices.any_polled()) [[unlikely]]
+    return watch();
+  is_frequent_ = true;
+  if (action == Action::kRelease) start_ns_ = session_.recorder.now_ns();
+}
+
+[[gnu::always_inline]] inline void CallScope::record_plain(const Asked& asked) {
   Recorder::OfThread& own = session_.recorder.of_thread();
-  recording::PlainCall plain{.form = {own.text(api_), call.action, call.resource},
-                             .handle = call.handle,
-                             .thread = session_.recorder.thread_id(),
-                             .start_ns = call.start_ns};
-  plain.range = session_.ranges.current();
-  if (call.action != Action::kRelease) {
-    if (Devices::must_make_requests(call)) return false;
-    CUcontext context = session_.driver.current_context();
-    const std::optional<uint32_t> device =
-        call.device ? call.device : session_.devices.of_current(context, session_.launches.generation());
-    if (call.device) session_.devices.introduce(*call.device);
-    plain.form.device_from_1 = device ? *device + 1 : 0;
-    plain.form.context = reinterpret_cast<uint64_t>(context);
-    plain.form.detail = call.detail;
-    plain.bytes = call.bytes;
-    plain.thread_launches = Launches::thread_launches();
-    if (!is_frequent(call)) plain.stack = session_.stacks.capture();
-  }
-  own.append(plain);
-  return true;
+  const Id api = own.text(api_);
+  const Id range = session_.ranges.current();
+  const uint32_t thread = session_.recorder.thread_id();
+  if (asked.action == Action::kRelease)
+    return own.append(recording::PlainRelease{api, asked.resource, thread, asked.handle, start_ns_});
+  CUcontext context = session_.driver.current_context();
+  const uint32_t device_from_1 = session_.devices.current_from_1(context, session_.launches.generation());
+  own.append(recording::PlainCall{
+      .form = {api, asked.action, asked.resource, device_from_1, reinterpret_cast<uint64_t>(context),
+               asked.detail},
+      .thread = thread,
+      .handle = asked.handle,
+      .bytes = asked.bytes,
+      .stack = goes_without_stack(asked.action, asked.resource) ? 0 : session_.stacks.capture(),
+      .range = range,
+      .thread_launches = Launches::thread_launches()});
+}
+
+void CallScope::end_frequent(const Asked& asked, bool succeeded) {
+  if (succeeded && !call_ && !Devices::must_make_requests(asked.resource, asked.bytes)) [[likely]]
+    return record_plain(asked);
+  describe_fully(asked);
+}
+
+[[gnu::noinline]] void CallScope::describe_fully(const Asked& asked) {
+  recording::Call& call = describe(asked.action, asked.resource);
+  call.handle = asked.handle;
+  call.bytes = asked.bytes;
+  call.detail = asked.detail;
 }
 
 void CallScope::record(CUresult result) {
   recording::Call& call = details();
-  if (std::exchange(is_plain_, false) && result == CUDA_SUCCESS && record_plain(call)) return;
-  start_clock();
   stop_clock();
   call.result = result;
   if (call.free_before_bytes) call.free_after_bytes = poll();
@@ -159,7 +160,7 @@ void CallScope::record(CUresult result) {
   call.thread_launches = Launches::thread_launches();
   // No report says where something was released.
   const bool only_releases = call.action == Action::kRelease && granted_bytes_ == 0;
-  if (failed || (!only_releases && (changed_memory || !is_frequent(call))))
+  if (failed || (!only_releases && (changed_memory || !goes_without_stack(call.action, call.resource))))
     call.stack = session_.stacks.capture();
 
   const PushedContext pushed{session_.driver,

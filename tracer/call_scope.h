@@ -11,6 +11,15 @@ namespace gmt::tracer {
 
 class Session;
 
+// What a call asks for, as a recording::Call has it.
+struct Asked {
+  recording::Action action = recording::Action::kNone;
+  recording::Resource resource = recording::Resource::kNone;
+  uint64_t handle = 0;
+  uint64_t bytes = 0;
+  uint64_t detail = 0;
+};
+
 // Most calls change nothing, and then this costs two stores. The record is made only once it is needed.
 class CallScope {
  public:
@@ -33,15 +42,20 @@ class CallScope {
   recording::Call& describe(recording::Action action,
                             recording::Resource resource = recording::Resource::kNone);
 
+  // In the place of describe(), around the calls that programs make by the million. One that succeeds and
+  // takes nothing from the kernel driver is then recorded with no lock and no heap.
+  void begin_frequent(recording::Action action);
+  void end_frequent(const Asked& asked, bool succeeded);
+
   // For details that matter only if the call turns out to be recorded.
   recording::Call& details();
 
   // Before the tracer's own work, which is not the call's.
   void stop_clock() {
-    if (call_ && !is_plain_ && call_->duration_ns == 0) call_->duration_ns = elapsed_ns(*call_);
+    if (call_ && call_->duration_ns == 0) call_->duration_ns = elapsed_ns(*call_);
   }
 
-  // At any request to the kernel driver. An allocation has no start until then, since most make none.
+  // At any request to the kernel driver. A frequent allocation has no start until then, since most make none.
   void start_clock();
 
   [[nodiscard]] bool made_requests() const { return made_requests_; }
@@ -58,7 +72,8 @@ class CallScope {
 
  private:
   void record(CUresult result);
-  bool record_plain(const recording::Call& call);
+  void record_plain(const Asked& asked);
+  void describe_fully(const Asked& asked);
   uint64_t note_request();
   [[nodiscard]] uint64_t elapsed_ns(const recording::Call& call) const;
   void read_context(recording::Call& call);
@@ -72,7 +87,8 @@ class CallScope {
   CallScope* outer_;
   bool described_ = false;
   bool made_requests_ = false;
-  bool is_plain_ = false;  // So far it can be recorded as a recording::PlainCall.
+  bool is_frequent_ = false;
+  uint64_t start_ns_ = 0;  // Of a frequent call.
   uint64_t granted_bytes_ = 0;
   std::optional<recording::Call> call_;
 };

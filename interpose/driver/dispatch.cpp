@@ -16,7 +16,8 @@ struct Attempt {
   bool allocation_refused;
 };
 
-Attempt attempt(Session& session, const EntryPoint& entry, const Arguments& arguments) {
+[[gnu::always_inline]] inline Attempt attempt(Session& session, const EntryPoint& entry,
+                                              const Arguments& arguments) {
   DriverCall call{session, entry, arguments};
   if (entry.hook != nullptr) session.guard([&] { entry.hook(call); });
   call.forward();
@@ -24,7 +25,8 @@ Attempt attempt(Session& session, const EntryPoint& entry, const Arguments& argu
   return {call.result(), call.result() == CUDA_ERROR_OUT_OF_MEMORY && call.allocates_device_memory()};
 }
 
-CUresult reclaim_and_retry(Session& session, const EntryPoint& entry, const Arguments& arguments) {
+[[gnu::cold, gnu::noinline]] CUresult reclaim_and_retry(Session& session, const EntryPoint& entry,
+                                                        const Arguments& arguments) {
   using Outcome = recording::Reclaim::Outcome;
   CUresult result = CUDA_ERROR_OUT_OF_MEMORY;
   const int error = errno;
@@ -39,7 +41,8 @@ CUresult reclaim_and_retry(Session& session, const EntryPoint& entry, const Argu
   return result;
 }
 
-int trace(Session* session, const EntryPoint& entry, const Arguments& arguments) {
+[[gnu::always_inline]] inline int trace(Session* session, const EntryPoint& entry,
+                                        const Arguments& arguments) {
   // A call from inside another is the driver's, CUPTI's or a second interposer's, and belongs to the outer
   // one.
   if (session == nullptr || tracer::CallScope::current() != nullptr) return arguments.call(entry.real);
@@ -80,7 +83,7 @@ int get_proc_address(const EntryPoint& entry, const Arguments& arguments) {
   return result;
 }
 
-int dispatch_rare(const EntryPoint& entry, const Arguments& arguments) {
+[[gnu::cold, gnu::noinline]] int dispatch_rare(const EntryPoint& entry, const Arguments& arguments) {
   if (entry.real == nullptr) return CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND;
   if (entry.role == Role::kGetProcAddress) return get_proc_address(entry, arguments);
   const int error = errno;

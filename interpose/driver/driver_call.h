@@ -31,6 +31,15 @@ class DriverCall : public tracer::CallScope {
     return result_ == CUDA_SUCCESS;
   }
 
+  // Forwards and records a call that programs make by the million. If it makes a handle, that is left in
+  // `*made`.
+  void forward_frequent(tracer::Asked asked, const uint64_t* made = nullptr) {
+    begin_frequent(asked.action);
+    const bool succeeded = forward();
+    if (succeeded && made != nullptr) asked.handle = *made;
+    end_frequent(asked, succeeded);
+  }
+
   [[nodiscard]] CUresult result() const { return result_; }
   [[nodiscard]] const Arguments& arguments() const { return arguments_; }
 

@@ -57,14 +57,28 @@ void watch(DriverCall& call);
 recording::Call& acquire(DriverCall& call, recording::Resource resource, const uint64_t* handle,
                          uint64_t bytes = 0);
 
+// Modules and graphs are few, and their hooks add to the record.
+constexpr bool is_frequent(recording::Resource resource) {
+  return resource != recording::Resource::kModule && resource != recording::Resource::kGraph;
+}
+
 template <recording::Resource kResource>
 void create(DriverCall& call, const uint64_t* handle) {
-  acquire(call, kResource, handle);
+  if constexpr (is_frequent(kResource)) {
+    call.forward_frequent({recording::Action::kAcquire, kResource}, handle);
+  } else {
+    acquire(call, kResource, handle);
+  }
 }
 
 template <recording::Resource kResource>
 void release(DriverCall& call, uint64_t handle) {
-  if (handle != 0) call.describe(recording::Action::kRelease, kResource).handle = handle;
+  if (handle == 0) return;
+  if constexpr (is_frequent(kResource)) {
+    call.forward_frequent({recording::Action::kRelease, kResource, handle});
+  } else {
+    call.describe(recording::Action::kRelease, kResource).handle = handle;
+  }
 }
 
 }  // namespace gmt::interpose

@@ -11,29 +11,27 @@ using recording::Resource;
 
 template <Resource kResource>
 void allocate(DriverCall& call, const uint64_t* address, size_t bytes) {
-  acquire(call, kResource, address, bytes);
+  call.forward_frequent({Action::kAcquire, kResource, 0, bytes}, address);
 }
 
 void mem_alloc_pitch(DriverCall& call, const uint64_t* address, size_t* /*pitch*/, size_t width,
                      size_t height) {
-  acquire(call, Resource::kDeviceMemory, address, width * height);
+  allocate<Resource::kDeviceMemory>(call, address, width * height);
 }
 
 void mem_host_register(DriverCall& call, uint64_t address, size_t bytes) {
-  acquire(call, Resource::kPinnedMemory, &address, bytes);
+  allocate<Resource::kPinnedMemory>(call, &address, bytes);
 }
 
 void mem_prefetch_async(DriverCall& call, uint64_t address, size_t bytes) {
-  recording::Call& record = call.describe(Action::kPrefetch);
-  record.handle = address;
-  record.bytes = bytes;
+  call.forward_frequent({Action::kPrefetch, Resource::kNone, address, bytes});
 }
 
 // In a capture these become nodes of a graph, and nothing is allocated yet.
 void mem_alloc_from_pool_async(DriverCall& call, const uint64_t* address, size_t bytes, uint64_t pool,
                                CUstream stream) {
   if (call.session().launches.is_captured(call.explicit_stream(stream))) return;
-  acquire(call, Resource::kPoolMemory, address, bytes).detail = pool;
+  call.forward_frequent({Action::kAcquire, Resource::kPoolMemory, 0, bytes, pool}, address);
 }
 
 void mem_alloc_async(DriverCall& call, const uint64_t* address, size_t bytes, CUstream stream) {
@@ -72,16 +70,11 @@ void mem_retain_allocation_handle(DriverCall& call, const uint64_t* handle) {
 }
 
 void mem_map(DriverCall& call, uint64_t address, size_t bytes, size_t /*offset*/, uint64_t handle) {
-  recording::Call& record = call.describe(Action::kMap, Resource::kPhysicalMemory);
-  record.handle = handle;
-  record.bytes = bytes;
-  record.detail = address;
+  call.forward_frequent({Action::kMap, Resource::kPhysicalMemory, handle, bytes, address});
 }
 
 void mem_unmap(DriverCall& call, uint64_t address, size_t bytes) {
-  recording::Call& record = call.describe(Action::kUnmap, Resource::kPhysicalMemory);
-  record.bytes = bytes;
-  record.detail = address;
+  call.forward_frequent({Action::kUnmap, Resource::kPhysicalMemory, 0, bytes, address});
 }
 
 // Zero, for "not known", with the compressed and planar formats.

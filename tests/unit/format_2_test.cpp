@@ -36,7 +36,7 @@ int error_number_of(Act act) {
 
 PlainCall allocation(uint64_t handle, uint32_t thread = 1) {
   return {
-      .form = {1, Action::kAcquire, Resource::kDeviceMemory}, .handle = handle, .thread = thread, .bytes = 1};
+      .form = {1, Action::kAcquire, Resource::kDeviceMemory}, .thread = thread, .handle = handle, .bytes = 1};
 }
 
 Handles handles_in(const Contents& contents) {
@@ -86,20 +86,31 @@ TEST_F(Format2, KeepsEveryFieldOfPlainCalls) {
   LaneWriter* lane = writer.open_lane();
   std::vector<Form> forms;  // More than a lane has slots for.
   for (size_t i = 0; i < size_t{2} * kFormSlots; ++i) {
-    forms.push_back({static_cast<Id>(any()), static_cast<Action>(1 + i % 5), static_cast<Resource>(i % 11),
-                     static_cast<uint32_t>(i % 3), any(), any()});
+    const Form form{static_cast<Id>(any()),
+                    static_cast<Action>(1 + i % 5),
+                    static_cast<Resource>(i % 11),
+                    static_cast<uint32_t>(i % 3),
+                    any(),
+                    any()};
+    forms.push_back(form.action == Action::kRelease ? Form{form.api, form.action, form.resource} : form);
   }
   std::vector<std::pair<PlainCall, uint64_t>> calls;  // Each with the time by which it was written.
+  std::vector<uint64_t> starts_ns;                    // Only a release has one of its own.
   for (int i = 0; i < 5000; ++i) {
     const PlainCall call{.form = forms[random() % forms.size()],
-                         .handle = i % 2 == 0 ? any() : any() << 8U,
                          .thread = i % 50 < 40 ? 7 : static_cast<uint32_t>(any()),
-                         .start_ns = writer.clock().now_ns() / (1 + random() % 2),
+                         .handle = i % 2 == 0 ? any() : any() << 8U,
                          .bytes = any(),
                          .stack = static_cast<Id>(any()),
                          .range = static_cast<Id>(random() % 3),
                          .thread_launches = i % 9 == 0 ? any() : static_cast<uint64_t>(i / 4)};
-    writer.append(lane, call);
+    const uint64_t start_ns = starts_ns.emplace_back(writer.clock().now_ns() / (1 + random() % 2));
+    if (call.form.action == Action::kRelease) {
+      writer.append(lane,
+                    PlainRelease{call.form.api, call.form.resource, call.thread, call.handle, start_ns});
+    } else {
+      writer.append(lane, call);
+    }
     calls.emplace_back(call, writer.clock().now_ns());
   }
 
@@ -110,7 +121,7 @@ TEST_F(Format2, KeepsEveryFieldOfPlainCalls) {
     const Form& form = call.form;
     Call expected{.api = form.api,
                   .thread = call.thread,
-                  .start_ns = call.start_ns,
+                  .start_ns = starts_ns[i],
                   .device = form.device_from_1 == 0 ? std::nullopt : std::optional{form.device_from_1 - 1},
                   .context = form.context,
                   .action = form.action,
@@ -181,7 +192,7 @@ TEST_F(Format2, AReleaseComesBeforeTheAllocationThatGotItsAddressMeanwhile) {
   Writer writer = start();
   LaneWriter* releasing = writer.open_lane();
   LaneWriter* allocating = writer.open_lane();
-  PlainCall release{.form = {2, Action::kRelease, Resource::kDeviceMemory}, .handle = 256};
+  PlainRelease release{.api = 2, .resource = Resource::kDeviceMemory, .handle = 256};
   writer.append(releasing, release);
   release.start_ns = writer.clock().now_ns();
   let_the_clock_tick(writer.clock());
@@ -429,9 +440,8 @@ TEST_F(Format2, TheLastRecordHasRoomHoweverFullItsChunkIs) {
     writer.append(Text{1, std::string(size, 'x')});
     writer.append(nullptr,
                   PlainCall{{UINT32_MAX, Action::kMap, Resource::kArray, UINT32_MAX, UINT64_MAX, UINT64_MAX},
-                            UINT64_MAX / 2,
                             UINT32_MAX,
-                            0,
+                            UINT64_MAX / 2,
                             UINT64_MAX,
                             UINT32_MAX,
                             UINT32_MAX,

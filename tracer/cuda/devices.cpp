@@ -41,7 +41,7 @@ bool Devices::lost_trust(const recording::Call& call, uint64_t granted_bytes) {
     // Not this call's own blocks: when threads race for the primary context, another may have made it.
     if (largest_block_bytes_ <= call.stack_limit_bytes.value_or(0) * state.resident_threads)
       unseen = "a new context";
-  } else if (must_make_requests(call)) {
+  } else if (must_make_requests(call.resource, call.bytes)) {
     if (!std::exchange(state.allocation_tested, true) && granted_bytes < call.bytes) unseen = "an allocation";
   }
   if (unseen == nullptr || std::exchange(state.polled, true)) return false;

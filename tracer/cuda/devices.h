@@ -21,24 +21,24 @@ class Devices {
   // Records the device if it is new.
   void introduce(uint32_t ordinal);
 
-  // The device of this thread's current context, which is introduced. The driver is asked again only for
-  // another context or `generation`, which must change whenever a context is destroyed.
-  std::optional<uint32_t> of_current(CUcontext context, uint32_t generation) {
-    if (context == nullptr) return std::nullopt;
+  // The device of this thread's current context, which is introduced; zero for none. The driver is asked
+  // again only for another context or `generation`, which must change whenever a context is destroyed.
+  uint32_t current_from_1(CUcontext context, uint32_t generation) {
+    if (context == nullptr) return 0;
     if (current_.owner != this || current_.context != context || current_.generation != generation)
         [[unlikely]] {
       const std::optional<uint32_t> device = driver_.current_device();
-      if (!device) return device;
+      if (!device) return 0;
       introduce(*device);
       current_ = {this, context, generation, *device};
     }
-    return current_.device;
+    return current_.device + 1;
   }
 
-  // Whether the call is an allocation that cannot fit into a block which the driver already has.
-  static bool must_make_requests(const recording::Call& call) {
+  // Whether an allocation cannot fit into a block which the driver already has.
+  static bool must_make_requests(recording::Resource resource, uint64_t bytes) {
     constexpr uint64_t kDevicePageBytes = uint64_t{2} << 20U;
-    return call.resource == recording::Resource::kDeviceMemory && call.bytes > kDevicePageBytes;
+    return resource == recording::Resource::kDeviceMemory && bytes > kDevicePageBytes;
   }
 
   void block_granted(uint64_t bytes);
