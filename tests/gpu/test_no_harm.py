@@ -7,10 +7,10 @@ import pytest
 
 from support.gpu.report import MIB
 from support.gpu.runner import plain_environment
-from support.tree import Tree
 
 EXITS = 6
 EXIT_FROM_TIMER = 42
+EXIT_FROM_HANG = 43
 
 
 def test_a_program_outlives_the_truncation_of_its_recording(traced):
@@ -28,27 +28,41 @@ def test_pytorch_outlives_a_truncation_and_faulthandler_gets_only_its_own_bus_er
     assert "in own_bus_error" in errors
 
 
-def exit_statuses(tree: Tree, case: str, folder: Path, **variables: str) -> list[int]:
-    """An exit that hangs shows as a death by SIGALRM."""
-    command, environment = [tree.program("endurance"), case], plain_environment() | variables
-    programs = [
-        subprocess.Popen(command, env=environment, cwd=folder, stdin=subprocess.DEVNULL) for _ in range(EXITS)
-    ]
-    try:
-        return [program.wait(60) for program in programs]
-    finally:
-        for program in programs:
-            program.kill()
+def who_waits(backtrace: str) -> str:
+    """The file whose call into the C library never returned. The first frame is the handler that printed this."""
+    files = [Path(line.partition("(")[0]).name for line in backtrace.splitlines() if line.endswith("]")]
+    return next(name for name in files[1:] if not name.startswith(("libc.so", "libstdc++.so")))
 
 
 @pytest.mark.parametrize("case", ["timer-exit", "timer-exit-on-thread"])
-def test_an_exit_from_a_signal_handler_inside_malloc_ends(tree, tmp_path, case):
-    well = [EXIT_FROM_TIMER] * EXITS
-    statuses = exit_statuses(tree, case, tmp_path, LD_PRELOAD=str(tree.library))
+def test_an_exit_from_a_signal_handler_inside_malloc_never_waits_for_the_tracer(tree, tmp_path, case):
+    """The exit handlers of CUDA's driver and runtime allocate too, and may hang with or without it."""
+    command, environment = (
+        [tree.program("endurance"), case],
+        plain_environment() | {"LD_PRELOAD": str(tree.library)},
+    )
+    programs = [
+        subprocess.Popen(
+            command,
+            env=environment,
+            cwd=tmp_path,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        for _ in range(EXITS)
+    ]
+    try:
+        outputs = [program.communicate(timeout=60)[0] for program in programs]
+    finally:
+        for program in programs:
+            program.kill()
     assert len(list(tmp_path.glob("*.gmt"))) == EXITS
-    if statuses != well and (untraced := exit_statuses(tree, case, tmp_path)) != well:
-        pytest.skip(f"CUDA's own exit handlers do not bear it: {untraced} untraced, {statuses} traced")
-    assert statuses == well
+    for program, output in zip(programs, outputs, strict=True):
+        print(program.returncode, output)
+        assert program.returncode in (EXIT_FROM_TIMER, EXIT_FROM_HANG)
+        if program.returncode == EXIT_FROM_HANG:
+            assert who_waits(output).startswith(("libcuda.so", "endurance"))
 
 
 def test_every_launch_is_timed_across_twelve_resets(traced):

@@ -1,7 +1,9 @@
 // Programs that lose their recording or their context, or that exit at a bad moment.
+#include <execinfo.h>
 #include <sys/time.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <fstream>
@@ -15,6 +17,7 @@ __global__ void count(unsigned* tally) { ++*tally; }
 namespace {
 
 constexpr int kExitFromTimer = 42;
+constexpr int kExitFromHang = 43;
 constexpr unsigned kExitLimitSeconds = 5;
 
 void serve(const Tally& tally, int requests) {
@@ -41,17 +44,29 @@ void work_with_alarms_blocked() {
   serve(Tally{}, 100);
 }
 
-// An exit that hangs is ended by the second alarm.
+void say_where_it_hangs(int /*signal*/) {
+  std::array<void*, 64> frames{};
+  backtrace_symbols_fd(frames.data(), backtrace(frames.data(), frames.size()), STDOUT_FILENO);
+  _exit(kExitFromHang);
+}
+
+void on_alarm(void (*handler)(int)) {
+  struct sigaction action{};
+  action.sa_handler = handler;
+  action.sa_flags = SA_NODEFER;
+  sigaction(SIGALRM, &action, nullptr);
+}
+
 void exit_from_handler(int /*signal*/) {
+  on_alarm(say_where_it_hangs);
   alarm(kExitLimitSeconds);
   std::exit(kExitFromTimer);
 }
 
 [[noreturn]] void allocate_until_alarm() {
-  struct sigaction action{};
-  action.sa_handler = exit_from_handler;
-  action.sa_flags = SA_RESETHAND | SA_NODEFER;
-  sigaction(SIGALRM, &action, nullptr);
+  void* frame = nullptr;
+  backtrace(&frame, 1);  // The first one allocates.
+  on_alarm(exit_from_handler);
   mask_alarms(SIG_UNBLOCK);
   const itimerval soon{{}, {0, 20'000}};
   setitimer(ITIMER_REAL, &soon, nullptr);
