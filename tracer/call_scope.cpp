@@ -152,7 +152,9 @@ void CallScope::record(CUresult result) {
 
   if (api_ != nullptr) call.api = session_.recorder.text(api_);
   if (failed) {
-    if (!session_.failures.count(call) && !changed_memory) return;
+    // On a polled device nothing shows that a call asked for memory, and any such refusal may be the fatal
+    // one.
+    if (!session_.failures.count(call) && !changed_memory && result != CUDA_ERROR_OUT_OF_MEMORY) return;
     call.error = session_.recorder.text(session_.driver.error_name(result));
   }
   call.thread = session_.recorder.thread_id();
