@@ -2,24 +2,26 @@
 #include "tally/tally.h"
 
 namespace gmt::tally {
+namespace {
+
+constexpr uint64_t kShares = 32;
+constexpr uint64_t kCallBytes = 96;  // About what one takes in a checkpoint.
+
+}  // namespace
 
 // Each part that can grow with the length of a run, and not only with what is live, gets a share of the cap.
 void Tally::shed(uint64_t cap_bytes) {
   using Of = recording::Bound::Of;
-  constexpr uint64_t kShares = 32;
   const auto room_for = [&](uint64_t item_bytes) {
     return std::max<uint64_t>(cap_bytes / kShares / item_bytes, kLeastRoom);
   };
   // About what one takes in a checkpoint. An idle place keeps its stack there.
   constexpr uint64_t kPlaceBytes = 256;
-  constexpr uint64_t kCallBytes = 96;
   constexpr uint64_t kHistogramBytes = 64;
   constexpr uint64_t kRunBytes = 4;
   constexpr uint64_t kRangeBytes = 24;
   constexpr uint64_t kMomentBytes = 32;
 
-  // First, since what it lets out adds to the rest.
-  hold_back_at_most(room_for(kCallBytes), nullptr);
   if (memory.piles.drop_idle_places(room_for(kPlaceBytes))) bounds.insert(Of::kIdlePlaces);
   if (work.ranges.runs_ahead() > room_for(kRunBytes) || work.ranges.pairs() > room_for(kRunBytes) ||
       work.ranged_histograms > room_for(kHistogramBytes)) {
@@ -49,6 +51,13 @@ std::string Tally::save(uint64_t cap_bytes) {
   };
   std::string bytes = encoded();
   if (bytes.size() + catalog_bytes_ > cap_bytes / 8) {
+    shed(cap_bytes);
+    bytes = encoded();
+  }
+  // Giving up a call loses its site, so that comes last, and only if the file could not bear the checkpoint.
+  const size_t share = std::max<size_t>(cap_bytes / kShares / kCallBytes, kLeastRoom);
+  while (bytes.size() + catalog_bytes_ > cap_bytes / 3 && order_.held_back() > share) {
+    hold_back_at_most(order_.held_back() / 2, nullptr);
     shed(cap_bytes);
     bytes = encoded();
   }
