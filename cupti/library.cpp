@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "cupti/timing.h"
 #include "tracer/process/loaded_modules.h"
 #include "tracer/process/loader.h"
 
@@ -58,9 +59,16 @@ std::vector<fs::path> toolkit_folders() {
   return folders;
 }
 
+void* load(const std::string& path, std::string* error = nullptr) {
+  is_loading = true;
+  void* handle = tracer::load_library(path.c_str(), error);
+  is_loading = false;
+  return handle;
+}
+
 void* open_chosen(const std::string& path) {
   std::string error;
-  void* handle = tracer::load_library(path.c_str(), &error);
+  void* handle = load(path, &error);
   if (handle == nullptr) throw Unavailable{"GPUMEMTRACE_CUPTI cannot be loaded: " + error};
   return handle;
 }
@@ -72,7 +80,7 @@ void* open_first_found(const std::vector<tracer::LoadedModule>& modules, uint32_
   for (const fs::path& folder : folders) {
     for (const uint32_t major : kMajorVersions) {
       if (major > cuda_version / 1000) continue;
-      if (void* handle = tracer::load_library((folder / soname(major)).c_str())) return handle;
+      if (void* handle = load(folder / soname(major))) return handle;
     }
   }
   throw Unavailable{

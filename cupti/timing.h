@@ -8,6 +8,9 @@
 
 namespace gmt::cupti {
 
+// Whether this thread is loading CUPTI into the process.
+[[gnu::tls_model("initial-exec")]] constinit inline thread_local bool is_loading = false;
+
 // After the driver is initialised. Only the first call does anything. Records whether there is timing.
 void start_timing(tracer::Session& session);
 

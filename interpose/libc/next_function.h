@@ -13,7 +13,7 @@ namespace gmt::interpose {
 template <class Function>
 class NextFunction {
  public:
-  constexpr explicit NextFunction(const char* name) : name_{name} {}
+  constexpr explicit NextFunction(const char* name) noexcept : name_{name} {}
 
   [[gnu::always_inline]] Function* get() {
     void* found = found_.load(std::memory_order_relaxed);

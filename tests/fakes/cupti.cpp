@@ -42,6 +42,9 @@ struct State {
   bool attached = false;
 };
 
+// NOLINTNEXTLINE(cert-err58-cpp): the real one too has objects that free memory at exit.
+const std::vector<char> freed_at_exit(4096);
+
 State& state() { return immortal<State>(); }
 
 template <class Record>

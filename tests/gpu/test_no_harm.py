@@ -29,7 +29,7 @@ def test_pytorch_outlives_a_truncation_and_faulthandler_gets_only_its_own_bus_er
 
 
 def who_waits(backtrace: str) -> str:
-    """The file whose call into the C library never returned. The first frame is the handler that printed this."""
+    """The file whose call into the C library never returned. The first frame is the one that printed."""
     files = [Path(line.partition("(")[0]).name for line in backtrace.splitlines() if line.endswith("]")]
     return next(name for name in files[1:] if not name.startswith(("libc.so", "libstdc++.so")))
 
@@ -58,8 +58,8 @@ def test_an_exit_from_a_signal_handler_inside_malloc_never_waits_for_the_tracer(
         for program in programs:
             program.kill()
     assert len(list(tmp_path.glob("*.gmt"))) == EXITS
+    print(*outputs)
     for program, output in zip(programs, outputs, strict=True):
-        print(program.returncode, output)
         assert program.returncode in (EXIT_FROM_TIMER, EXIT_FROM_HANG)
         if program.returncode == EXIT_FROM_HANG:
             assert who_waits(output).startswith(("libcuda.so", "endurance"))

@@ -31,6 +31,7 @@ def test_library_exports_only_its_hooks(tree):
         "sigaction",
         "signal",
         "sigprocmask",
+        "__cxa_atexit",
         "__sysv_signal",
         "cuptiActivityEnable",
         "cuptiActivityEnableContext",
