@@ -145,7 +145,7 @@ void Format2Records::queue(uint32_t lane) {
 
 std::optional<Record> Format2Records::next_event() {
   while (!has_ended_) {
-    if (last_lane_) queue(*std::exchange(last_lane_, std::nullopt));
+    if (const std::optional<uint32_t> last = std::exchange(last_lane_, std::nullopt)) queue(*last);
     if (turns_.empty()) break;
     const uint32_t lane = turns_.top().second;
     turns_.pop();
@@ -168,17 +168,18 @@ std::optional<Record> Format2Records::next_counter() {
     source_.thaw();
     counters_.emplace(source_, head_.chunk_bytes, ChainPlace{low_of(head_.counters), kCountersSerial});
   }
-  note_place(*counters_);
-  const std::string_view bytes = owner_ == Owner::kWriter ? "" : counters_->bytes();
+  ChainReader& counters = *counters_;
+  note_place(counters);
+  const std::string_view bytes = owner_ == Owner::kWriter ? "" : counters.bytes();
   if (bytes.empty()) {
     stage_ = Stage::kDone;
     return std::nullopt;
   }
-  note_place(*counters_);
+  note_place(counters);
   CounterSlot slot;
   if (bytes.size() < sizeof slot) throw DecodeError{"a counter is too short"};
   std::memcpy(&slot, bytes.data(), sizeof slot);
-  counters_->skip(sizeof slot);
+  counters.skip(sizeof slot);
   return Counter{static_cast<Counter::Of>(low_of(slot.subject)), high_of(slot.subject), slot.value};
 }
 

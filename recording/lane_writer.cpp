@@ -1,6 +1,7 @@
 #include "recording/lane_writer.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace gmt::recording {
 namespace {

@@ -9,7 +9,8 @@ void Filler::on_key(std::string_view key, size_t depth) {
   if (mismatch_ || depth != depth_) return;
   Open& object = open_.at(depth - 1);
   // As gpumemtrace writes them, keys come in their order.
-  if (++object.member < object.members.size() && object.members[object.member].name == key) return;
+  ++object.member;
+  if (object.member < object.members.size() && object.members[object.member].name == key) return;
   object.member =
       static_cast<size_t>(std::ranges::find(object.members, key, &Member::name) - object.members.begin());
 }

@@ -74,6 +74,7 @@ class Collector {
   std::vector<Content> take() {
     if (rank_ && by_id_.empty()) throw InputError{"there is no process of rank " + std::to_string(*rank_)};
     std::vector<Copy*> copies;
+    copies.reserve(by_id_.size());
     for (auto& [id, copy] : by_id_) copies.push_back(&copy);
     std::ranges::stable_sort(copies, {}, [](const Copy* copy) { return std::tie(copy->rank, copy->start); });
     std::vector<Content> contents;

@@ -42,8 +42,8 @@ struct State {
   bool attached = false;
 };
 
-// NOLINTNEXTLINE(cert-err58-cpp): the real one too has objects that free memory at exit.
-const std::vector<char> freed_at_exit(4096);
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): the real one too frees memory at exit.
+const std::vector<char> kFreedAtExit(4096);
 
 State& state() { return immortal<State>(); }
 

@@ -77,7 +77,7 @@ struct Format2 : testing::Test {
 
   cli::ScratchFolder folder;
   std::string path = folder.path() / "run.gmt";
-  std::mt19937_64 random{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must repeat.
+  std::mt19937_64 random{1};  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   uint64_t written = 0;
 };
 

@@ -32,9 +32,9 @@ class OpenRanges {
   std::array<uint8_t, kMaxDepth> lengths_{};  // Of the path before each push.
   std::array<std::chrono::steady_clock::time_point, kMaxDepth> starts_{};
   uint8_t length_ = 0;
-  uint8_t recorded_depth_ = 0;
   bool was_cut_ = false;
   uint32_t depth_ = 0;
+  uint32_t recorded_depth_ = 0;
   Id label_ = 0;  // None until it is needed.
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "reports/model/memory.h"
 #include "reports/replay/call_sites.h"
 #include "tally/memory/ledger.h"
 

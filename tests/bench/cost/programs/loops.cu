@@ -121,6 +121,7 @@ class Server {
  private:
   cudaStream_t stream_;
   long long served_ = 0;
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): each arm must get the same requests.
   std::minstd_rand random_{kRequestsPerBatch};
   std::uniform_int_distribution<size_t> bytes_{256, size_t{1} << 20U};
 };

@@ -118,6 +118,7 @@ void many_ids() {
   constexpr int kRequests = 10'000;
   reference::require_gpu();
   const Tally tally;
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must repeat.
   std::mt19937_64 random{kRequests};
   for (int i = 0; i < kRequests; ++i) {
     std::array<char, 32> label{};
