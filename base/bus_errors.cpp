@@ -88,7 +88,8 @@ void adopt(const struct sigaction& action) {
 
 void on_bus_error(int signal, siginfo_t* info, void* context) {
   const int error = errno;
-  const bool is_fault = info->si_code > 0 && info->si_code != BUS_MCEERR_AO;
+  constexpr int kMemoryErrorElsewhere = 5;  // BUS_MCEERR_AO, which the headers of glibc 2.17 lack.
+  const bool is_fault = info->si_code > 0 && info->si_code != kMemoryErrorElsewhere;
   const bool is_ours = is_fault && take_own_fault(info->si_addr);
   errno = error;
   if (is_ours) return;
