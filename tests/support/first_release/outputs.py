@@ -105,7 +105,8 @@ def read_table() -> list[dict[str, str]]:
 
 def _loose_files() -> list[str]:
     inputs = (".gmt", ".json", ".witnesses", ".tar.xz")
-    paths = [path for path in DATA.rglob("*") if path.name.endswith(inputs) and path.parent != TABLE.parent]
+    later = (TABLE.parent, DATA / "format-2")
+    paths = [path for path in DATA.rglob("*") if path.name.endswith(inputs) and path.parent not in later]
     return [str(path.relative_to(DATA)) for path in paths]
 
 
