@@ -10,7 +10,7 @@ want_test_pythons() {
     (need_conda_packages "python-$version" "python=$version.*=*_cpython") || true
   done
   # From 3.13 each version has a free-threaded build too.
-  for version in 3.13 3.14; do
+  for version in 3.13 3.14 3.15; do
     (need_conda_packages "python-$version" "python=$version.*=*_cp${version/./}") || true
   done
   (need_conda_packages python-3.14t "python=3.14.*=*_cp314t") || true

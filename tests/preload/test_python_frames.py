@@ -9,7 +9,7 @@ from preload.figures import MIB, pick
 
 PROGRAM = Path(__file__).parent / "programs" / "python_stacks.py"
 TOOLS = Path(__file__).parents[2] / ".tools"
-VERSIONS = ["3.10", "3.11", "3.12", "3.13", "3.14"]
+VERSIONS = ["3.10", "3.11", "3.12", "3.13", "3.14", "3.15"]
 
 
 def python_home(version: str) -> Path:
@@ -57,8 +57,10 @@ def inner():
 def outer():
     sys.call_back(inner)
 outer()"""
-    host = tree.program("preload/embedder")
-    run = trace.command(host, home / "lib" / f"libpython{version}.so", script, PYTHONHOME=home)
+    library = home / "lib" / f"libpython{version}.so"
+    if version == "3.15" and not library.exists():
+        pytest.skip("conda-forge's Python 3.15 comes without a shared library to embed")
+    run = trace.command(tree.program("preload/embedder"), library, script, PYTHONHOME=home)
     (line,) = allocations(run).values()
     stack = [frame for frame in line["stack"] if frame["module"] in (None, "embedder")]
     names = [frame["function"].removeprefix("(anonymous namespace)::").split("(")[0] for frame in stack]

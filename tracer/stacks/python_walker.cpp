@@ -16,7 +16,7 @@ struct RawFrame {
 };
 
 RawFrame read_frame(const PythonLayout& layout, std::string_view object) {
-  constexpr uintptr_t kTagBits = 3;  // 3.14 tags its references.
+  constexpr uintptr_t kTagBits = 3;  // From 3.14, references are tagged.
   constexpr int64_t kInstructionBytes = 2;
   RawFrame frame{.previous = field_of<uintptr_t>(object, layout.frame.previous),
                  .code = field_of<uintptr_t>(object, layout.frame.code) & ~kTagBits};
