@@ -136,32 +136,59 @@ def test_ever_new_managed_allocations(trace):
     assert "no room for every managed allocation" in note
 
 
+def hang_in_allocation(cuda):
+    """Starts a thread that hangs in an allocation of 1 GiB, and gives a function that lets it return."""
+    hangs, goes_on, context = threading.Event(), threading.Event(), cuda.use_gpu(0)
+
+    def hang_once_granted():
+        if cuda.held_bytes() > GIB:
+            hangs.set()
+            goes_on.wait()
+
+    def work():
+        cuda.cuCtxSetCurrent(context)
+        ctypes.CDLL(None).prctl(15, b"hangs")  # PR_SET_NAME
+        cuda.allocate(GIB)
+
+    def let_return():
+        goes_on.set()
+        thread.join()
+
+    # Its block is recorded under the driver's lock, so the first lock outside that is on the way back.
+    call_before_locks(b"hangs", hang_once_granted)
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    hangs.wait()
+    return let_return
+
+
+def test_slow_call_keeps_its_site_at_the_peak_while_a_checkpoint_can_bear_what_waits_for_it(trace, tree):
+    def program(cuda):
+        nvtx, let_return = ctypes.CDLL(bridge), hang_in_allocation(cuda)
+        kernel = cuda.function("serve")
+        churn(cuda, 200)
+        for _ in range(50_000):
+            nvtx.push_range(b"request")
+            cuda.launch(kernel)
+            nvtx.pop_range()
+        let_return()
+
+    bridge = str(tree.program("preload/libnvtx-bridge.so"))
+    run = trace(program, preload=[tree.library, tree.program("preload/liblock-hook.so")], **CAP)
+    assert_cap_held(run, CAP_BYTES)
+    assert allocations(run.device["ledger"], "bytes") == [(GIB,), (2 * MIB,)]
+    assert other_notes(run.process) == []
+
+
 @pytest.mark.parametrize("returns", [False, True], ids=["for-ever", "for-long"])
 def test_call_that_hangs_lacks_its_site_until_it_returns_and_costs_no_other_its_own(trace, tree, returns):
     def program(cuda):
-        hangs, goes_on, context = threading.Event(), threading.Event(), cuda.use_gpu(0)
-
-        def hang_once_granted():
-            if cuda.held_bytes() > GIB:
-                hangs.set()
-                goes_on.wait()
-
-        def work():
-            cuda.cuCtxSetCurrent(context)
-            ctypes.CDLL(None).prctl(15, b"hangs")  # PR_SET_NAME
-            cuda.allocate(GIB)
-
-        # Its block is recorded under the driver's lock, so the first lock outside that is on the way back.
-        call_before_locks(b"hangs", hang_once_granted)
-        thread = threading.Thread(target=work, daemon=True)
-        thread.start()
-        hangs.wait()
+        let_return = hang_in_allocation(cuda)
         for _ in range(200):
             churn(cuda, 40)
             cuda.allocate(4 * MIB)
         if returns:
-            goes_on.set()
-            thread.join()
+            let_return()
 
     run = trace(program, preload=[tree.library, tree.program("preload/liblock-hook.so")], **CAP)
     assert_cap_held(run, CAP_BYTES)
