@@ -17,7 +17,7 @@ def pids(processes: list[dict]) -> list[int]:
 
 def test_a_process_present_as_recording_and_json_counts_once(gpumemtrace):
     assert pids(gpumemtrace.processes(RECORDING, JSON_REPORT, RECORDING)) == [2401]
-    assert len(gpumemtrace.processes(DATA)) == len(RECORDED)
+    assert len(gpumemtrace.processes(DATA)) == len(list(DATA.rglob("*.gmt"))) > len(RECORDED)
 
 
 def test_the_more_complete_copy_of_a_process_counts_in_either_order(gpumemtrace):
