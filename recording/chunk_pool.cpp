@@ -104,6 +104,11 @@ void ChunkPool::replace_checkpoint(std::vector<uint32_t> chunks, std::span<const
   has_room_.notify_all();
 }
 
+void ChunkPool::check_whole() {
+  const std::lock_guard lock{mutex_};
+  file_.check_size();
+}
+
 void ChunkPool::close() {
   const std::lock_guard lock{mutex_};
   is_closed_ = true;

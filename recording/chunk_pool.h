@@ -44,6 +44,9 @@ class ChunkPool {
   // The new checkpoint is in force. It frees the last one, and the lanes' chunks that it stands for.
   void replace_checkpoint(std::vector<uint32_t> chunks, std::span<const uint32_t> passed);
 
+  // Throws if someone has truncated the file.
+  void check_whole();
+
   // Wakes all who wait.
   void close();
   // After close(): cuts off what was never handed out.

@@ -95,6 +95,11 @@ void MappedFile::check_whole() const {
   if (is_truncated_) throw std::runtime_error{path_ + " was truncated while the program ran"};
 }
 
+void MappedFile::check_size() {
+  const Descriptor file{reopen()};
+  check_whole();
+}
+
 int MappedFile::reopen() {
   Descriptor file{open(path_.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK)};
   struct stat status{};

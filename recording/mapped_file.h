@@ -38,6 +38,9 @@ class MappedFile final : public Source {
 
   // Throws if someone has truncated the file. What is written after that goes nowhere.
   void check_whole() const;
+  // As that, but it also sees a cut inside a page, whose rest reads as zeros without a fault. Not while it
+  // grows.
+  void check_size();
 
   [[nodiscard]] const std::string& path() const { return path_; }
   uint64_t size_bytes() override { return size_bytes_; }

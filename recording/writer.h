@@ -66,8 +66,6 @@ class Writer {
   void close(const End& end);
   void close(Stopped stopped);
 
-  void check_whole() const { file_.check_whole(); }
-
   [[nodiscard]] const std::string& path() const { return file_.path(); }
   [[nodiscard]] uint64_t max_size_bytes() const { return first_head_.max_size_bytes; }
   [[nodiscard]] const Clock& clock() const { return clock_; }

@@ -433,6 +433,13 @@ TEST_F(Format2, IsTrimmedWhenClosedAndTakesNoMoreRecords) {
   EXPECT_EQ(contents().all<End>().at(0).time_ns, 5U);
 }
 
+TEST_F(Format2, ACutInsideAPageIsFoundThoughItRaisesNoFault) {
+  Writer writer = start();
+  EXPECT_NO_THROW(writer.pool().check_whole());
+  fs::resize_file(path, fs::file_size(path) - 1);
+  EXPECT_THROW(writer.pool().check_whole(), std::runtime_error);
+}
+
 TEST_F(Format2, TheLastRecordHasRoomHoweverFullItsChunkIs) {
   for (size_t size = kMinChunkBytes - 800; size < kMinChunkBytes; size += 3) {
     fs::remove(path);

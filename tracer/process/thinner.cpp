@@ -59,7 +59,7 @@ void thin_until_closed(recording::Writer& writer) {
   try {
     make_thinner(writer)->run();
   } catch (const std::runtime_error& error) {
-    writer.check_whole();
+    writer.pool().check_whole();
     throw std::runtime_error{"cannot keep " + writer.path() + " within its size cap: " + error.what()};
   }
 }
