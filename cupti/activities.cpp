@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "cupti/records.h"
 #include "recording/table_sizes.h"
 #include "tracer/cuda/launches.h"
 
@@ -11,13 +12,6 @@ namespace gmt::cupti {
 namespace {
 
 using recording::Activity;
-
-// CUPTI 12.0's records. Later versions only add fields at the end.
-using KernelRecord = CUpti_ActivityKernel9;
-using CopyRecord = CUpti_ActivityMemcpy5;
-using PeerCopyRecord = CUpti_ActivityMemcpyPtoP4;
-using MemsetRecord = CUpti_ActivityMemset4;
-using GraphRecord = CUpti_ActivityGraphTrace;
 
 constexpr size_t kBatchBytes = size_t{32} << 10U;
 
@@ -49,15 +43,14 @@ void Activities::follow_clock(ClockMap::Reading now) {
   clock_.follow(now);
 }
 
-void Activities::record(std::span<const CUpti_Activity* const> records, uint64_t dropped,
-                        ClockMap::Reading now) {
+void Activities::record(const std::function<uint64_t(const Take&)>& read, ClockMap::Reading now) {
   const std::lock_guard lock{mutex_};
   clock_.follow(now);
-  dropped_ += dropped;
-  for (const CUpti_Activity* record : records) {
-    add(*record);
+  const uint64_t lost = read([this](const CUpti_Activity& record) {
+    add(record);
     if (batch_.size_bytes() >= kBatchBytes) recorder_.append(batch_.take());
-  }
+  });
+  dropped_ += lost;
   if (batch_.size_bytes() > 0) recorder_.append(batch_.take());
   if (dropped_ > 0) {
     recorder_.append(recording::TimingState{.state = recording::TimingState::State::kDropped,

@@ -1,8 +1,8 @@
 // Turns CUPTI's activity records into the recording's.
 #pragma once
 
+#include <functional>
 #include <mutex>
-#include <span>
 #include <string>
 #include <unordered_map>
 
@@ -32,8 +32,9 @@ class Activities {
   void set_clock(const ClockMap& clock);
   void follow_clock(ClockMap::Reading now);
 
-  // `dropped` is how many more CUPTI says that it lost.
-  void record(std::span<const CUpti_Activity* const> records, uint64_t dropped, ClockMap::Reading now);
+  using Take = std::function<void(const CUpti_Activity&)>;
+  // `read` hands over a buffer's records, and says how many more were lost. It must not call CUPTI.
+  void record(const std::function<uint64_t(const Take&)>& read, ClockMap::Reading now);
 
   void record(recording::Samples batch, ClockMap::Reading now);
 

@@ -127,18 +127,18 @@ void* open(const std::string& chosen, const tracer::Driver& driver) {
   return chosen.empty() ? open_first_found(modules, driver) : open_chosen(chosen);
 }
 
-SharedFunctions shared_functions_in(void* handle) {
-  SharedFunctions shared;
-  shared.is_whole =
-      tracer::bind_symbol(handle, "cuptiSubscribe_v2", shared.subscribe) &&
-      tracer::bind_symbol(handle, "cuptiUnsubscribe", shared.unsubscribe) &&
-      tracer::bind_symbol(handle, "cuptiActivityRegisterCallbacks_v2", shared.register_callbacks) &&
-      tracer::bind_symbol(handle, "cuptiActivityEnable_v2", shared.enable) &&
-      tracer::bind_symbol(handle, "cuptiActivityDisable_v2", shared.disable) &&
-      tracer::bind_symbol(handle, "cuptiActivityGetNextRecord_v2", shared.next_record) &&
-      tracer::bind_symbol(handle, "cuptiActivityGetNumDroppedRecords_v2", shared.dropped_records) &&
-      tracer::bind_symbol(handle, "cuptiGetTimestamp_v2", shared.timestamp);
-  return shared;
+SubscriberFunctions v2_functions_in(void* handle) {
+  SubscriberFunctions v2;
+  v2.is_whole = tracer::bind_symbol(handle, "cuptiSubscribe_v2", v2.subscribe) &&
+                tracer::bind_symbol(handle, "cuptiUnsubscribe", v2.unsubscribe) &&
+                tracer::bind_symbol(handle, "cuptiActivityRegisterCallbacks_v2", v2.register_callbacks) &&
+                tracer::bind_symbol(handle, "cuptiActivitySetAttribute_v2", v2.set_attribute) &&
+                tracer::bind_symbol(handle, "cuptiActivityEnable_v2", v2.enable) &&
+                tracer::bind_symbol(handle, "cuptiActivityDisable_v2", v2.disable) &&
+                tracer::bind_symbol(handle, "cuptiActivityGetNextRecord_v2", v2.next_record) &&
+                tracer::bind_symbol(handle, "cuptiActivityGetNumDroppedRecords_v2", v2.dropped_records) &&
+                tracer::bind_symbol(handle, "cuptiGetTimestamp_v2", v2.timestamp);
+  return v2;
 }
 
 void note_image(uintptr_t address) {
@@ -183,7 +183,7 @@ Library load_library(const std::string& chosen, const tracer::Driver& driver) {
   decltype(&cuptiGetVersion) get_version = nullptr;
   bind("cuptiGetVersion", get_version);
   get_version(&library.version);
-  library.shared = shared_functions_in(handle);
+  library.v2 = v2_functions_in(handle);
   note_image(reinterpret_cast<uintptr_t>(library.enable));
   library.path = tracer::library_of(reinterpret_cast<void*>(library.enable));
   return library;

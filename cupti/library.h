@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "cupti/chosen_fields.h"
 #include "tracer/cuda/driver.h"
 
 namespace gmt::cupti {
@@ -27,17 +28,18 @@ struct SubscriberParams {
   std::array<uint8_t, 7> padding{};
 };
 
-// The _v2 functions, for one subscriber of several. Any may be missing.
-struct SharedFunctions {
+// The _v2 functions, which serve one subscriber. Any may be missing.
+struct SubscriberFunctions {
   using Handle = CUpti_SubscriberHandle;
   using Provide = void (*)(uint8_t**, size_t*, size_t*, void*);
-  using Take = void (*)(uint8_t*, size_t, size_t, void*);
+  using Take = void (*)(uint8_t*, size_t, size_t, const BufferFacts*);
 
   CUptiResult (*subscribe)(Handle*, CUpti_CallbackFunc, void*, SubscriberParams*) = nullptr;
   CUptiResult (*unsubscribe)(Handle) = nullptr;
   CUptiResult (*register_callbacks)(Handle, Provide, Take) = nullptr;
-  CUptiResult (*enable)(Handle, CUpti_ActivityKind, void*) = nullptr;
-  CUptiResult (*disable)(Handle, CUpti_ActivityKind, void*) = nullptr;
+  CUptiResult (*set_attribute)(Handle, uint32_t, size_t*, void*) = nullptr;
+  CUptiResult (*enable)(Handle, CUpti_ActivityKind, FieldChoice*) = nullptr;
+  CUptiResult (*disable)(Handle, CUpti_ActivityKind, FieldChoice*) = nullptr;
   CUptiResult (*next_record)(Handle, uint8_t*, size_t, CUpti_Activity**) = nullptr;
   CUptiResult (*dropped_records)(Handle, CUcontext, uint32_t, size_t*) = nullptr;
   CUptiResult (*timestamp)(Handle, uint64_t*) = nullptr;
@@ -58,10 +60,11 @@ struct Library {
   decltype(&cuptiActivityGetNumDroppedRecords) dropped_records = nullptr;
   decltype(&cuptiFinalize) finalize = nullptr;
   decltype(&cuptiActivityConfigureUnifiedMemoryCounter) configure_managed = nullptr;  // May be missing.
-  SharedFunctions shared;
+  SubscriberFunctions v2;
 
   [[nodiscard]] bool has_v2_records() const { return version >= 130200; }
-  [[nodiscard]] bool can_share() const { return version >= 130300 && shared.is_whole; }
+  // 13.2 allows no second subscriber, and does not say where it puts the chosen fields.
+  [[nodiscard]] bool can_subscribe() const { return version >= 130300 && v2.is_whole; }
   // The release notes of 12.4.1 mend a crash of cuptiFinalize in programs with graphs, and PyTorch knows of
   // one in starting again before 12.6.
   [[nodiscard]] bool can_restart() const { return version >= 24; }

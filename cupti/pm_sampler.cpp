@@ -53,13 +53,14 @@ class PmSampler::State {
     GMT_CALL(cuptiProfilerInitialize, CUpti_Profiler_Initialize_Params);
     const char* chip =
         GMT_CALL(cuptiDeviceGetChipName, CUpti_Device_GetChipName_Params, .deviceIndex = device).pChipName;
-    choose_metrics(chip, availability(device));
-    const std::vector<uint8_t> config = config_image();
+    available_ = availability(device);
+    choose_metrics(chip);
+    config_ = config_image();
     const bool has_timer = !std::string_view{chip}.starts_with("TU") && std::string_view{chip} != "GA100";
     sampler_ = GMT_CALL(cuptiPmSamplingEnable, CUpti_PmSampling_Enable_Params, .deviceIndex = device)
                    .pPmSamplingObject;
     GMT_CALL(cuptiPmSamplingSetConfig, CUpti_PmSampling_SetConfig_Params, .pPmSamplingObject = sampler_,
-             .configSize = config.size(), .pConfig = config.data(),
+             .configSize = config_.size(), .pConfig = config_.data(),
              .hardwareBufferSize = kHardwareBufferBytes,
              .samplingInterval = has_timer ? kIntervalNs : kIntervalCycles,
              .triggerMode = has_timer ? CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL
@@ -120,7 +121,7 @@ class PmSampler::State {
     return image;
   }
 
-  void choose_metrics(const char* chip, const std::vector<uint8_t>& available) {
+  void choose_metrics(const char* chip) {
     for (const Metrics& metrics : kMetricSets) {
       // Newer headers have a member that older libraries do not know.
       using Params = CUpti_Profiler_Host_Initialize_Params;
@@ -128,7 +129,7 @@ class PmSampler::State {
                    Params{.structSize = offsetof(Params, pHostObject) + sizeof(void*),
                           .profilerType = CUPTI_PROFILER_TYPE_PM_SAMPLING,
                           .pChipName = chip,
-                          .pCounterAvailabilityImage = available.data()})
+                          .pCounterAvailabilityImage = available_.data()})
                   .pHostObject;
       metrics_ = metrics;
       CUpti_Profiler_Host_ConfigAddMetrics_Params add{
@@ -172,6 +173,9 @@ class PmSampler::State {
   Metrics metrics_{};
   CUpti_Profiler_Host_Object* host_ = nullptr;
   CUpti_PmSampling_Object* sampler_ = nullptr;
+  // CUPTI may keep pointers into these two.
+  std::vector<uint8_t> available_;
+  std::vector<uint8_t> config_;
   std::vector<uint8_t> image_;
 };
 

@@ -11,7 +11,8 @@ namespace {
 
 using Step = ProgramCall::Step;
 
-// The build exports a hook for each row. A client of any other function needs one of these too.
+// The build exports a hook for each row. A client of any other function needs one of these too, or is not
+// disturbed by the tracer.
 constexpr auto kSteps = std::to_array<std::pair<std::string_view, Step>>({
     {"cuptiSubscribe", Step::kSubscribe},
     {"cuptiSubscribe_v2", Step::kSubscribe},
@@ -33,6 +34,21 @@ constexpr auto kSteps = std::to_array<std::pair<std::string_view, Step>>({
     {"cuptiActivityDisableContext", Step::kDisable},
     {"cuptiActivityFlushAll", Step::kFlush},
     {"cuptiFinalize", Step::kFinalize},
+    {"cuptiGetTimestamp", Step::kOther},
+    {"cuptiGetThreadIdType", Step::kOther},
+    {"cuptiSetThreadIdType", Step::kOther},
+    {"cuptiActivityGetAttribute", Step::kOther},
+    {"cuptiActivityGetNumDroppedRecords", Step::kOther},
+    {"cuptiActivityPushExternalCorrelationId", Step::kOther},
+    {"cuptiActivityPopExternalCorrelationId", Step::kOther},
+    {"cuptiActivityEnableAllocationSource", Step::kOther},
+    {"cuptiActivityEnableAllSyncRecords", Step::kOther},
+    {"cuptiActivityEnableCudaEventDeviceTimestamps", Step::kOther},
+    {"cuptiActivityEnableDeviceGraph", Step::kOther},
+    {"cuptiActivityEnableDriverApi", Step::kOther},
+    {"cuptiActivityEnableLatencyTimestamps", Step::kOther},
+    {"cuptiActivityEnableLaunchAttributes", Step::kOther},
+    {"cuptiActivityEnableRuntimeApi", Step::kOther},
 });
 
 std::pair<uint64_t, uint32_t> kind_in(const ProgramCall& call) {
@@ -119,6 +135,7 @@ void ProgramUse::apply(const ProgramCall& call) {
       files_.erase(tracer::library_of(call.function));
       if (files_.empty()) state_ = {};
       break;
+    case Step::kOther: break;
   }
 }
 
@@ -132,7 +149,9 @@ std::optional<Terms> ProgramUse::terms() const {
   }
   // A subscriber alone is no obstacle, and PyTorch's stays for good.
   if (is_collecting() || state_.can_clock_vanish) return std::nullopt;
-  return Terms{.may_place_buffers = !state_.has_placed_buffers, .clock = state_.clock};
+  return Terms{.may_place_buffers = !state_.has_placed_buffers,
+               .may_choose_fields = !has_called_,
+               .clock = state_.clock};
 }
 
 bool ProgramUse::has_paused() const {

@@ -23,6 +23,7 @@ struct ProgramCall {
     kDisable,
     kFlush,
     kFinalize,
+    kOther,  // It changes nothing that matters here, but fails while the tracer has chosen fields.
   };
 
   const char* name = nullptr;  // Never freed.
@@ -40,6 +41,7 @@ struct ProgramCall {
 struct Terms {
   bool is_shared = false;  // As one subscriber of several.
   bool may_place_buffers = true;
+  bool may_choose_fields = false;
   CUpti_TimestampCallbackFunc clock = nullptr;  // The one that the program has given CUPTI.
 };
 
@@ -51,6 +53,8 @@ class ProgramUse {
     CUpti_BuffersCallbackCompleteFunc complete = nullptr;
   };
 
+  // Before anything is done about a call.
+  void note_call() { has_called_ = true; }
   void begin(const ProgramCall& call);
   void end(const ProgramCall& call, bool succeeded);
 
@@ -88,6 +92,7 @@ class ProgramUse {
 
   State state_;
   std::set<std::string> files_;
+  bool has_called_ = false;
   int calls_in_flight_ = 0;
   std::chrono::steady_clock::time_point last_call_;
 };

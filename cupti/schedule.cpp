@@ -283,8 +283,16 @@ bool Schedule::can_stay_during(const ProgramCall& call) const {
 }
 
 void Schedule::make_way_for(const ProgramCall& call) {
-  if (call.step() == ProgramStep::kFlush || call.step() == ProgramStep::kUnsubscribe || session_.is_exiting())
-    return;
+  if (session_.is_exiting()) return;
+  const ProgramStep step = call.step();
+  const bool asks_little =
+      step == ProgramStep::kFlush || step == ProgramStep::kUnsubscribe || step == ProgramStep::kOther;
+  if (is_on() && timer_->has_chosen_fields() && (asks_little || can_stay_during(call))) {
+    stop();
+    note_takeover(call);
+    if (!is_on_demand()) resume();  // With whole records.
+  }
+  if (asks_little) return;
   if (counters_.end()) note_no_counters(session_, std::string{kProgramsProfiler} + " has CUPTI");
   may_resume_ = true;
   is_attached_for_window_ = false;
@@ -297,7 +305,10 @@ void Schedule::make_way_for(const ProgramCall& call) {
     tracer::warn("CUPTI could not be detached safely, so " + std::string{kProgramsProfiler} +
                  " may miss work or be refused; run it with --timing off");
   }
-  if (!was_on) return;
+  if (was_on) note_takeover(call);
+}
+
+void Schedule::note_takeover(const ProgramCall& call) {
   const std::string_view path = tracer::library_of(call.caller);
   const std::string caller{path.substr(path.rfind('/') + 1)};
   if (is_window_open) return close_window(caller + " took CUPTI over");

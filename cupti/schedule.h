@@ -54,6 +54,7 @@ class Schedule {
   void record(State state, std::string_view detail = {}, uint64_t count = 0) const;
   void start(const Terms& terms);
   void note_start(State state);
+  void note_takeover(const ProgramCall& call);
   void stop();
   void resume();
   void count_managed_memory();

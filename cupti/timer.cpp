@@ -38,7 +38,7 @@ ClockMap::Reading Timer::read_clocks() const {
     if (const CUpti_TimestampCallbackFunc clock = programs_clock_) {
       reading.theirs = clock();
     } else if (CUpti_SubscriberHandle subscriber = subscriber_) {
-      library_.shared.timestamp(subscriber, &reading.theirs);
+      library_.v2.timestamp(subscriber, &reading.theirs);
     } else {
       library_.timestamp(&reading.theirs);
     }
@@ -71,76 +71,131 @@ void CUPTIAPI Timer::provide_buffer(uint8_t** buffer, size_t* bytes, size_t* max
   }
 }
 
-void CUPTIAPI Timer::take_buffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t bytes,
-                                 size_t used) {
+template <class Consume>
+void Timer::take_buffer(uint8_t* buffer, size_t bytes, Consume consume) {
   if (bytes != kBufferBytes) return;
   Timer& timer = *the_timer;
   --timer.lent_buffers_;
   if (tracer::Session* session = tracer::Session::active()) {
-    if (timer.is_on_) session->guard([&] { timer.consume({buffer, used}); });
+    if (timer.is_on_) session->guard([&] { consume(timer); });
     const std::lock_guard lock{timer.mutex_};
     if (timer.spare_buffers_.size() < kMaxSpareBuffers) return timer.spare_buffers_.push_back(buffer);
   }
   std::free(buffer);
 }
 
-void Timer::consume(std::span<uint8_t> buffer) {
+uint64_t Timer::dropped_records() const {
+  size_t dropped = 0;
+  if (CUpti_SubscriberHandle subscriber = subscriber_) {
+    library_.v2.dropped_records(subscriber, nullptr, 0, &dropped);
+  } else {
+    library_.dropped_records(nullptr, 0, &dropped);
+  }
+  return dropped;
+}
+
+void Timer::consume_whole(std::span<uint8_t> buffer) {
   CUpti_SubscriberHandle subscriber = subscriber_;
   std::vector<const CUpti_Activity*> records;
   CUpti_Activity* record = nullptr;
   const auto next = [&] {
-    return subscriber != nullptr
-               ? library_.shared.next_record(subscriber, buffer.data(), buffer.size(), &record)
-               : library_.next_record(buffer.data(), buffer.size(), &record);
+    return subscriber != nullptr ? library_.v2.next_record(subscriber, buffer.data(), buffer.size(), &record)
+                                 : library_.next_record(buffer.data(), buffer.size(), &record);
   };
   while (!buffer.empty() && next() == CUPTI_SUCCESS) records.push_back(record);
-  size_t dropped = 0;
-  if (subscriber != nullptr) {
-    library_.shared.dropped_records(subscriber, nullptr, 0, &dropped);
-  } else {
-    library_.dropped_records(nullptr, 0, &dropped);
-  }
-  activities_.record(records, dropped, read_clocks());
+  const auto read = [&records, dropped = dropped_records()](const Activities::Take& take) {
+    for (const CUpti_Activity* each : records) take(*each);
+    return dropped;
+  };
+  activities_.record(read, read_clocks());
 }
 
-void Timer::subscribe() {
-  if (!library_.can_share()) throw Unavailable{library_.path + " serves one client at a time"};
-  SubscriberParams wishes{.name = "gpumemtrace", .allows_others = 1};
+void Timer::consume_chosen(std::span<const uint8_t> buffer, const BufferFacts* facts) {
+  const auto read = [=, dropped = dropped_records()](const Activities::Take& take) {
+    return for_each_as_whole(buffer, facts, take) ? dropped : dropped + 1;
+  };
+  activities_.record(read, read_clocks());
+}
+
+template <class Value>
+CUptiResult Timer::set_attribute(uint32_t attribute, Value value) const {
+  size_t bytes = sizeof value;
+  if (CUpti_SubscriberHandle subscriber = subscriber_)
+    return library_.v2.set_attribute(subscriber, attribute, &bytes, &value);
+  return library_.set_attribute(static_cast<CUpti_ActivityAttribute>(attribute), &bytes, &value);
+}
+
+// CUPTI would otherwise keep its own buffers in device memory, as with confidential computing it must.
+void Timer::use_host_memory() const {
+  const CUptiResult result = set_attribute(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED, uint8_t{1});
+  if (result != CUPTI_ERROR_NOT_SUPPORTED) library_.check(result, "use host memory");
+}
+
+void Timer::subscribe(bool allows_others) {
+  if (!library_.can_subscribe()) throw Unavailable{library_.path + " serves one client at a time"};
+  SubscriberParams wishes{.name = "gpumemtrace", .allows_others = static_cast<uint8_t>(allows_others)};
   CUpti_SubscriberHandle subscriber = nullptr;
   const CUpti_CallbackFunc ignore = [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {};
-  library_.check(library_.shared.subscribe(&subscriber, ignore, nullptr, &wishes), "take a second client");
+  library_.check(library_.v2.subscribe(&subscriber, ignore, nullptr, &wishes), "take a second client");
   subscriber_ = subscriber;
+}
+
+void Timer::unsubscribe() {
+  // The next client would get records that it cannot read.
+  if (std::exchange(has_chosen_fields_, false)) set_attribute(kUserDefinedRecordsAttribute, uint8_t{0});
+  if (CUpti_SubscriberHandle subscriber = subscriber_.exchange(nullptr)) library_.v2.unsubscribe(subscriber);
+}
+
+void Timer::register_as_subscriber(SubscriberFunctions::Take take) {
   const auto provide = [](uint8_t** buffer, size_t* bytes, size_t* max_records, void* /*facts*/) {
     provide_buffer(buffer, bytes, max_records);
   };
-  const auto take = [](uint8_t* buffer, size_t bytes, size_t used, void* /*facts*/) {
-    take_buffer(nullptr, 0, buffer, bytes, used);
-  };
-  library_.check(library_.shared.register_callbacks(subscriber, provide, take), "register buffers");
+  library_.check(library_.v2.register_callbacks(subscriber_, provide, take), "register buffers");
+}
+
+void Timer::register_shared() {
+  subscribe(true);
+  register_as_subscriber([](uint8_t* buffer, size_t bytes, size_t used, const BufferFacts* /*facts*/) {
+    take_buffer(buffer, bytes, [&](Timer& timer) { timer.consume_whole({buffer, used}); });
+  });
+}
+
+// False if CUPTI has no such records, or has a subscriber that the tracer has not seen.
+bool Timer::register_for_chosen_fields() try {
+  subscribe(false);
+  has_chosen_fields_ = true;
+  library_.check(set_attribute(kUserDefinedRecordsAttribute, uint8_t{1}), "make records of chosen fields");
+  register_as_subscriber([](uint8_t* buffer, size_t bytes, size_t used, const BufferFacts* facts) {
+    take_buffer(buffer, bytes, [&](Timer& timer) { timer.consume_chosen({buffer, used}, facts); });
+  });
+  use_host_memory();
+  return true;
+} catch (const Unavailable&) {
+  unsubscribe();
+  return false;
 }
 
 void Timer::register_alone(bool may_place_buffers) {
   uint64_t now = 0;
   library_.check(library_.timestamp(&now), "start");
+  const auto take = [](CUcontext, uint32_t /*stream*/, uint8_t* buffer, size_t bytes, size_t used) {
+    take_buffer(buffer, bytes, [&](Timer& timer) { timer.consume_whole({buffer, used}); });
+  };
   const auto register_buffers = [&] {
-    library_.check(library_.register_callbacks(provide_buffer, take_buffer), "register buffers");
+    library_.check(library_.register_callbacks(provide_buffer, take), "register buffers");
   };
   // A CUPTI that has been finalized wants these two the other way round.
   if (was_detached_) register_buffers();
-  if (may_place_buffers) {
-    // CUPTI would otherwise keep its own buffers in device memory, as with confidential computing it must.
-    uint8_t in_host_memory = 1;
-    size_t bytes = sizeof in_host_memory;
-    const CUptiResult result =
-        library_.set_attribute(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED, &bytes, &in_host_memory);
-    if (result != CUPTI_ERROR_NOT_SUPPORTED) library_.check(result, "use host memory");
-  }
+  if (may_place_buffers) use_host_memory();
   if (!was_detached_) register_buffers();
 }
 
 CUptiResult Timer::set_kind(CUpti_ActivityKind kind, bool on) const {
-  if (is_shared()) return (on ? library_.shared.enable : library_.shared.disable)(subscriber_, kind, nullptr);
-  return (on ? library_.enable : library_.disable)(kind);
+  CUpti_SubscriberHandle subscriber = subscriber_;
+  if (subscriber == nullptr) return (on ? library_.enable : library_.disable)(kind);
+  if (!on) return library_.v2.disable(subscriber, kind, nullptr);
+  FieldChoice fields = fields_of(kind);
+  return library_.v2.enable(subscriber, kind, has_chosen_fields_ ? &fields : nullptr);
 }
 
 void Timer::start(const Terms& terms) try {
@@ -149,7 +204,13 @@ void Timer::start(const Terms& terms) try {
   has_seen_all_work_ = !std::exchange(is_attached_, true);
   programs_clock_ = terms.clock;
   lent_buffers_ = 0;
-  terms.is_shared ? subscribe() : register_alone(terms.may_place_buffers);
+  // The counters are read with the older functions.
+  const bool needs_older_functions = session_.options.count_managed || session_.options.counters;
+  if (terms.is_shared) {
+    register_shared();
+  } else if (!terms.may_choose_fields || needs_older_functions || !register_for_chosen_fields()) {
+    register_alone(terms.may_place_buffers);
+  }
   activities_.set_clock({read_clocks(), terms.clock == nullptr});
   is_on_ = true;
   if (wants_small_buffers_ && has_seen_all_work_) use_small_buffers();
@@ -188,9 +249,8 @@ void Timer::use_small_buffers() {
       {CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE, 160'000},
       {CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_PRE_ALLOCATE_VALUE, 1},
   });
-  for (auto [attribute, value] : kSettings) {
-    size_t bytes = sizeof value;
-    if (library_.set_attribute(attribute, &bytes, &value) != CUPTI_SUCCESS) return;
+  for (const auto& [attribute, value] : kSettings) {
+    if (set_attribute(attribute, value) != CUPTI_SUCCESS) return;
   }
 }
 
@@ -220,11 +280,11 @@ void Timer::stop(bool flushes) {
     if (flushes) flush_all();
   }
   is_on_ = false;
-  if (CUpti_SubscriberHandle subscriber = subscriber_.exchange(nullptr))
-    library_.shared.unsubscribe(subscriber);
+  unsubscribe();
 }
 
 void Timer::detach() {
+  if (subscriber_ != nullptr) stop(true);
   if (is_on_) flush_all();
   is_on_ = counts_managed_ = false;
   library_.finalize();

@@ -47,7 +47,9 @@ class Timer {
 
   [[nodiscard]] bool is_on() const { return is_on_; }
   [[nodiscard]] bool is_attached() const { return is_attached_; }
-  [[nodiscard]] bool is_shared() const { return subscriber_ != nullptr; }
+  [[nodiscard]] bool is_shared() const { return subscriber_ != nullptr && !has_chosen_fields_; }
+  // It is then the only subscriber, and CUPTI refuses the older functions.
+  [[nodiscard]] bool has_chosen_fields() const { return has_chosen_fields_; }
   // Whether records have been on for as long as CUPTI has been attached.
   [[nodiscard]] bool has_seen_all_work() const { return has_seen_all_work_; }
   [[nodiscard]] bool has_timed_a_kernel() const { return activities_.has_timed_a_kernel(); }
@@ -55,14 +57,23 @@ class Timer {
 
  private:
   static void CUPTIAPI provide_buffer(uint8_t** buffer, size_t* bytes, size_t* max_records);
-  static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t bytes,
-                                   size_t used);
+  template <class Consume>
+  static void take_buffer(uint8_t* buffer, size_t bytes, Consume consume);
 
-  void subscribe();
+  void subscribe(bool allows_others);
+  void unsubscribe();
+  void register_as_subscriber(SubscriberFunctions::Take take);
+  void register_shared();
+  [[nodiscard]] bool register_for_chosen_fields();
+  void use_host_memory() const;
+  template <class Value>
+  CUptiResult set_attribute(uint32_t attribute, Value value) const;
   void register_alone(bool may_place_buffers);
   [[nodiscard]] CUptiResult set_kind(CUpti_ActivityKind kind, bool on) const;
   [[nodiscard]] ClockMap::Reading read_clocks() const;
-  void consume(std::span<uint8_t> buffer);
+  [[nodiscard]] uint64_t dropped_records() const;
+  void consume_whole(std::span<uint8_t> buffer);
+  void consume_chosen(std::span<const uint8_t> buffer, const BufferFacts* facts);
 
   tracer::Session& session_;
   const Library library_;
@@ -70,6 +81,7 @@ class Timer {
   std::vector<CUpti_ActivityKind> kinds_;
   bool counts_managed_ = false;
   bool wants_small_buffers_ = false;
+  bool has_chosen_fields_ = false;
   bool is_attached_ = false;
   bool was_detached_ = false;
   bool has_seen_all_work_ = false;

@@ -23,6 +23,7 @@ constinit std::mutex turn_mutex;
 [[gnu::tls_model("initial-exec")]] constinit thread_local bool has_turn = false;
 constinit ProgramUse* program_use = nullptr;
 constinit std::atomic<bool> has_missed_a_call{false};
+constinit std::atomic<bool> has_made_way{false};
 
 // The schedule outlives a session that has failed, but its thread is in no forked child.
 constinit std::atomic<Schedule*> the_schedule{nullptr};
@@ -190,10 +191,16 @@ int pass_on(const ProgramCall& call, const std::function<int()>& forward) {
   const bool exits_inside_hook = Session::active() == nullptr && tracer::CallScope::current() != nullptr;
   const bool is_in_child = timed_process != 0 && timed_process != getpid();
   if (has_turn || exits_inside_hook || is_in_child) return forward();
+  // Some of these come with every operator.
+  const bool is_other = call.step() == ProgramCall::Step::kOther;
+  if (is_other && has_made_way) return forward();
   const bool is_seen = in_turn([&] {
+    program().note_call();
     with_schedule([&](Schedule& schedule) { schedule.make_way_for(call); });
-    program().begin(call);
+    if (!is_other) program().begin(call);
+    has_made_way = true;
   });
+  if (is_other) return forward();
   const int result = forward_in_scope(call, forward);
   if (is_seen) {
     in_turn([&] {

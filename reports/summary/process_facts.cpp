@@ -33,6 +33,10 @@ std::optional<double> main_occupancy(const Kernel& kernel) {
   return kernel.variants.empty() ? std::nullopt : kernel.variants.front().occupancy;
 }
 
+Count main_registers(const Kernel& kernel) {
+  return main_occupancy(kernel) ? kernel.variants.front().registers : kernel.registers;
+}
+
 const Distribution* distribution_of(const Kernel* kernel) {
   if (kernel == nullptr || !kernel->distribution) return nullptr;
   const Distribution& bins = *kernel->distribution;

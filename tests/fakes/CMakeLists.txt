@@ -26,7 +26,7 @@ gmt_add_fake(fake_cuda cuda
 target_link_libraries(fake_cuda PRIVATE fake_kernel_driver)
 set_target_properties(fake_cuda PROPERTIES VERSION 580.178.04 SOVERSION 1)
 
-gmt_add_fake(fake_cupti cupti cupti.cpp cupti_counters.cpp)
+gmt_add_fake(fake_cupti cupti cupti.cpp cupti_counters.cpp cupti_fields.cpp)
 target_link_libraries(fake_cupti PRIVATE fake_cuda)
 set_target_properties(fake_cupti PROPERTIES SOVERSION 13)
 

@@ -1,24 +1,28 @@
 // CUPTI's activity API, as its headers, manual and release notes describe it. The older functions have one
 // client, the last to register. The _v2 functions have one for each subscriber, and the two kinds do not mix
-// until cuptiFinalize. A client gets its buffers only in a flush.
+// until cuptiFinalize, or until a subscriber that was alone has left. A client gets its buffers only in a
+// flush.
 #pragma GCC visibility push(default)
 #include <cupti_activity.h>
 #include <cupti_version.h>
 #pragma GCC visibility pop
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <bitset>
 #include <cstdio>
 #include <cstring>
 #include <functional>
 #include <list>
+#include <map>
 #include <mutex>
 #include <thread>
 #include <utility>
 #include <vector>
 
 #include "tests/fakes/cupti_counters.h"
+#include "tests/fakes/cupti_fields.h"
 
 namespace fake {
 namespace {
@@ -31,6 +35,7 @@ using MemsetRecord = CUpti_ActivityMemset4;
 constexpr uint64_t kDeviceBufferBytes = 12 * kMiB;
 constexpr CUptiResult kTaken = CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
 constexpr uint32_t kPerThreadBuffers = 9;
+constexpr uint32_t kUserDefinedRecords = 11;
 
 struct Buffer {
   uint8_t* data = nullptr;
@@ -46,6 +51,8 @@ struct Client {
   std::bitset<CUPTI_ACTIVITY_KIND_COUNT> enabled;
   std::vector<Buffer> buffers;
   size_t dropped = 0;
+  bool chooses_fields = false;
+  std::map<uint32_t, ChosenFields> fields;  // By kind.
 };
 
 // What cuptiFinalize ends.
@@ -100,8 +107,11 @@ size_t enabled_kinds() {
 
 template <class Record>
 void append_for(Client& client, const Record& record) {
+  const ChosenFields* fields = client.chooses_fields ? &client.fields.at(record.kind) : nullptr;
+  const std::vector<uint8_t> chosen = fields != nullptr ? fields->pick_from(&record) : std::vector<uint8_t>{};
+  const size_t bytes = fields != nullptr ? chosen.size() : sizeof record;
   const auto has_room = [&] {
-    return client.buffers.back().used_bytes + sizeof record <= client.buffers.back().bytes;
+    return client.buffers.back().used_bytes + bytes <= client.buffers.back().bytes;
   };
   if (client.buffers.empty() || !has_room()) client.request(client.buffers.emplace_back());
   if (!has_room()) {
@@ -110,9 +120,10 @@ void append_for(Client& client, const Record& record) {
   }
   Buffer& buffer = client.buffers.back();
   uint8_t* place = buffer.data + buffer.used_bytes;
-  std::memcpy(place, &record, sizeof record);
-  buffer.times.insert(buffer.times.end(), {place + offsetof(Record, start), place + offsetof(Record, end)});
-  buffer.used_bytes += sizeof record;
+  std::memcpy(place, fields != nullptr ? static_cast<const void*>(chosen.data()) : &record, bytes);
+  for (const size_t offset : {offsetof(Record, start), offsetof(Record, end)})
+    buffer.times.push_back(place + (fields != nullptr ? fields->offset_of(offset) : offset));
+  buffer.used_bytes += bytes;
   buffer.has_unfinished_record |= record.start != 0 && record.end == 0;
 }
 
@@ -224,11 +235,13 @@ CUptiResult as_client(const void* subscriber, Work work) {
   return CUPTI_SUCCESS;
 }
 
-CUptiResult enable(const void* subscriber, CUpti_ActivityKind kind) {
+CUptiResult enable(const void* subscriber, CUpti_ActivityKind kind, const void* config = nullptr) {
   if (setting("FAKE_CUPTI_REFUSES") != 0) return CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;
   if (!attach()) return kTaken;
   return as_client(subscriber, [&](Client& client) {
     client.enabled.set(kind);
+    if (client.chooses_fields && kind != CUPTI_ACTIVITY_KIND_GRAPH_TRACE)
+      client.fields.try_emplace(kind, kind, config);
     if (kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE) state().traces_whole_graphs = true;
   });
 }
@@ -256,6 +269,24 @@ CUptiResult subscribe(CUpti_SubscriberHandle* handle, bool is_v2, bool allows_se
 // The header gives no error for a change of these while records are on, only consequences.
 void require_records_off(const char* otherwise) {
   if (enabled_kinds() > 0) misuse(otherwise);
+}
+
+bool has_chosen_fields() { return std::ranges::any_of(state().subscribers, &Client::chooses_fields); }
+
+uint64_t now() { return state().clock != nullptr ? state().clock() : clock_ns() + state().wall_ahead_ns; }
+
+void complete_v2(const Client& client, void (*complete)(uint8_t*, size_t, size_t, void*),
+                 const Buffer& buffer) {
+  std::list<std::vector<uint64_t>> layouts;
+  std::array<const uint64_t*, CUPTI_ACTIVITY_KIND_COUNT> by_kind{};
+  {
+    const std::lock_guard lock{state().mutex};
+    for (const auto& [kind, fields] : client.fields)
+      by_kind.at(kind) = layouts.emplace_back(fields.layout()).data();
+  }
+  std::array<uint64_t, 4> facts{sizeof facts, 0, reinterpret_cast<uintptr_t>(by_kind.data()), by_kind.size()};
+  if (setting("FAKE_CUPTI_HIDES_LAYOUTS") != 0) facts[2] = 0;
+  complete(buffer.data, buffer.bytes, buffer.used_bytes, facts.data());
 }
 
 CUptiResult take_dropped(const void* subscriber, size_t* dropped) {
@@ -287,7 +318,8 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char** name) {
 
 CUptiResult cuptiGetTimestamp(uint64_t* timestamp) {
   const std::lock_guard lock{state().mutex};
-  *timestamp = state().clock != nullptr ? state().clock() : fake::clock_ns() + state().wall_ahead_ns;
+  if (fake::has_chosen_fields()) return CUPTI_ERROR_NOT_COMPATIBLE;
+  *timestamp = fake::now();
   return CUPTI_SUCCESS;
 }
 
@@ -375,8 +407,11 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFun
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber) {
   const std::lock_guard lock{state().mutex};
+  if (fake::has_chosen_fields()) fake::misuse("user-defined records were left on for the next client");
   const size_t removed = state().subscribers.remove_if(
       [&](const Client& each) { return &each == reinterpret_cast<const Client*>(subscriber); });
+  if (state().api == fake::Attachment::Api::kV2 && !state().allows_several)
+    state().api = fake::Attachment::Api::kNone;
   return removed == 1 ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
@@ -419,21 +454,25 @@ FAKE_V2(register_v2, "cuptiActivityRegisterCallbacks", void* subscriber,
       size_t max_records = 0;
       request(&buffer.data, &buffer.bytes, &max_records, nullptr);
     };
-    client.complete = [complete](const fake::Buffer& buffer) {
-      complete(buffer.data, buffer.bytes, buffer.used_bytes, nullptr);
+    client.complete = [&client, complete](const fake::Buffer& buffer) {
+      fake::complete_v2(client, complete, buffer);
     };
   });
 }
 
-FAKE_V2(set_attribute_v2, "cuptiActivitySetAttribute", void* subscriber, uint32_t attribute) {
-  return fake::as_client(subscriber, [&](const Client& /*client*/) {
-    if (attribute == fake::kPerThreadBuffers)
+FAKE_V2(set_attribute_v2, "cuptiActivitySetAttribute", void* subscriber, uint32_t attribute,
+        size_t* /*bytes*/, const uint8_t* value) {
+  return fake::as_client(subscriber, [&](Client& client) {
+    if (attribute == fake::kPerThreadBuffers || attribute == fake::kUserDefinedRecords)
       fake::require_records_off("the kind of buffer was changed while records were on");
+    if (attribute == fake::kUserDefinedRecords) client.chooses_fields = *value != 0;
+    if (attribute == CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED)
+      state().in_host_memory = *value != 0;
   });
 }
 
-FAKE_V2(enable_v2, "cuptiActivityEnable", void* subscriber, CUpti_ActivityKind kind) {
-  return fake::enable(subscriber, kind);
+FAKE_V2(enable_v2, "cuptiActivityEnable", void* subscriber, CUpti_ActivityKind kind, const void* config) {
+  return fake::enable(subscriber, kind, config);
 }
 
 FAKE_V2(disable_v2, "cuptiActivityDisable", void* subscriber, CUpti_ActivityKind kind) {
@@ -451,7 +490,14 @@ FAKE_V2(dropped_v2, "cuptiActivityGetNumDroppedRecords", void* subscriber, void*
 }
 
 FAKE_V2(timestamp_v2, "cuptiGetTimestamp", void* /*subscriber*/, uint64_t* timestamp) {
-  return cuptiGetTimestamp(timestamp);
+  const std::lock_guard lock{state().mutex};
+  *timestamp = fake::now();
+  return CUPTI_SUCCESS;
+}
+
+FAKE_PUBLIC int fake_has_chosen_fields() {
+  const std::lock_guard lock{state().mutex};
+  return fake::has_chosen_fields() ? 1 : 0;
 }
 
 // Lets a test wait for the client's own flush. Zero means that the client is done with every record so far.

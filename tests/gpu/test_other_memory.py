@@ -95,9 +95,11 @@ def test_open_memory_is_linked_and_only_in_its_exporters_ledger(outcomes, comman
 
 
 @pytest.mark.parametrize("command", [by_driver("ipc", "receiver_keeps=0")], ids=repr)
-def test_buffers_that_are_closed_and_then_freed_leave_no_finding(outcomes, command):
+def test_buffers_that_are_closed_and_then_freed_are_not_kept_elsewhere(outcomes, command):
     sender, _ = sender_and_receiver(outcomes[command])
-    assert (sender["devices"][0]["exported_peak_bytes"], outcomes[command].findings) == (64 * MIB, [])
+    assert sender["devices"][0]["exported_peak_bytes"] == 64 * MIB
+    # The program does take and free a block in each round.
+    assert {finding["id"] for finding in outcomes[command].findings} <= {"allocation-churn"}
 
 
 @pytest.mark.parametrize("command", [by_driver("ipc", "rounds=1")], ids=repr)
@@ -106,7 +108,7 @@ def test_one_shared_buffer_leaves_no_finding(outcomes, command):
 
 
 @pytest.mark.parametrize("command", [by_driver("descriptor", "closes=0", "lingers=2")], ids=repr)
-def test_memory_that_its_exporter_has_freed_is_charged_to_the_importer(outcomes, command):
-    _, receiver = sender_and_receiver(outcomes[command])
+def test_memory_that_its_exporter_has_freed_is_in_neither_ledger_nor_in_nvidia_smis_rows(outcomes, command):
+    sender, receiver = sender_and_receiver(outcomes[command])
     assert [link["outlived_bytes"] for link in receiver["sharing"]] == [KEPT_BYTES]
-    assert unexplained_bytes(receiver) == pytest.approx(KEPT_BYTES, abs=MIB)
+    assert max(abs(unexplained_bytes(process)) for process in (sender, receiver)) < MIB

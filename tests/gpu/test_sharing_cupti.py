@@ -10,6 +10,9 @@ def test_profiler_sees_the_same_work_in_each_session_as_untraced(traced, bare, c
     untraced = bare(case.removesuffix("-whole")).program.results
     assert [sum(session.values()) >= LAUNCHES for session in untraced.values()] == [True, True], untraced
     run = traced(case)
+    if case.endswith("-whole"):
+        # CUPTI has put this kernel into the graph, which was instantiated while it was timed whole.
+        untraced = {name: seen | {"graphTraceKernel": 1} for name, seen in untraced.items()}
     assert run.program.results == untraced
     assert "gpumemtrace:" not in run.program.stderr.read_text()
 

@@ -67,7 +67,8 @@ def test_without_a_request_cupti_is_never_loaded_and_nothing_is_amiss(trace):
     assert (run.launches, run.process["timing"]["state"]) == ({"step": (2, 0)}, "on_demand")
 
 
-def test_each_capture_reports_its_own_window_and_leaves_cupti_detached(trace, cli):
+@pytest.mark.parametrize("version", [130001, 130300], ids=["whole-records", "chosen-fields"])
+def test_each_capture_reports_its_own_window_and_leaves_cupti_detached(trace, cli, version):
     def program(cuda):
         kernel, seen = cuda.function("step"), []
         for launches, duration_ns in ((3, 1000), (5, 7000)):
@@ -79,7 +80,7 @@ def test_each_capture_reports_its_own_window_and_leaves_cupti_detached(trace, cl
             seen.append((*outcome(capture), cupti_state()))
         return seen, cuda.held_bytes()
 
-    run = trace(program, **ON_DEMAND)
+    run = trace(program, FAKE_CUPTI_VERSION=version, **ON_DEMAND)
     windows = []
     for status, output, errors, cupti in run.returned[0]:
         assert (status, errors, cupti) == (0, "", (0, 0))

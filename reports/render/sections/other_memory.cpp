@@ -105,7 +105,6 @@ std::string exported_text(const SharedSide& side) {
                          : " It lent " + peers_text(side, "to", &SharingLink::importer) + ".");
 }
 
-// The kernel driver passes memory that its owner has freed on to whoever still has it open.
 std::string outlived_text(const SharingLink& link) {
   return fmt::format(
       "Up to {} stayed in use after {} had freed it or exited, because {} kept it open. From then on it is "

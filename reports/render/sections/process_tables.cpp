@@ -131,7 +131,7 @@ Grid kernel_grid(std::span<const Kernel> kernels, Detail detail) {
                          grouped(kernel.launches), time_cell(kernel.time_ns, &Times::total),
                          time_cell(kernel.time_ns, &Times::first), time_cell(kernel.time_ns, &Times::p50),
                          time_cell(kernel.time_ns, &Times::p99), bytes_cell(kernel.frame_bytes),
-                         count_cell(kernel.registers), share_cell(main_occupancy(kernel))});
+                         count_cell(main_registers(kernel)), share_cell(main_occupancy(kernel))});
   }
   return grid;
 }

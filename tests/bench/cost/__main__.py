@@ -30,6 +30,7 @@ GPU_PARTS = (
     "start_up",
     "recording",
     "instructions",
+    "launches",
     "loops",
     "server",
     *PYTORCH_PARTS,

@@ -45,12 +45,17 @@ _UNSAMPLED = ("bare", "off", "default", "floor", "nsys")
 _TIMING = ("bare", "sampled", "default", "floor", "nsys")
 _PAUSED = ("floor-paused", "floor-resumed")
 _WHOLE = ("whole", "floor-whole", "floor-whole-device", "nsys-whole")
+# Their targets are finer than the differences between processes, so these get many.
+LAUNCH_WORKS = (
+    Work("launch, us", "launches", 96, 0.025, _UNSAMPLED),
+    Work("graph node, us", "graph", 48, 0.02, _UNSAMPLED),
+)
 CUDA_WORKS = (
-    Work("launch, us", "launches", 40, 0.1, _ALL),
+    Work("launch for a second, us", "launches", 8, 0.1, ("bare", "sampled")),
     # Most slices fall between windows, so their median shows what sampled timing costs there.
-    Work("launch in 10 ms slices, us", "launches", 120, 0.01, (*_ALL, *_PAUSED), sampled_length_s=0.01),
+    Work("launch in 10 ms slices, us", "launches", 80, 0.01, (*_ALL, *_PAUSED), sampled_length_s=0.01),
     Work("launch from 8 threads, us", "threads", 12, 0.1, _UNSAMPLED),
-    Work("graph node, us", "graph", 60, 0.03, (*_UNSAMPLED, *_WHOLE)),
+    Work("node of a whole graph, us", "graph", 24, 0.03, ("bare", *_WHOLE)),
     Work("cudaMalloc and free of 16 MiB, us", "malloc", 100, 0.01, _UNSAMPLED),
     Work("cudaMalloc and free of 1 KiB, us", "small-malloc", 20, 0.01, _UNSAMPLED),
 )
@@ -124,6 +129,11 @@ class GpuParts:
             for work, library, count in map(str.split, lines.splitlines()):
                 if work != "warm-up":
                     self.samples.add(f"instructions of {work} in {library}", name, int(count))
+
+    def launches(self) -> None:
+        with self._team([self.tree.program("loops")], LAUNCH_WORKS, processes=12) as team:
+            for work in LAUNCH_WORKS:
+                self._measure(work, team)
 
     def loops(self) -> None:
         with self._team([self.tree.program("loops")], CUDA_WORKS, processes=4) as team:

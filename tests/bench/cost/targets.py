@@ -93,7 +93,7 @@ _WITHOUT_TENSORS = ("no-tensors", "bare")
 
 TARGETS = (
     _against_nsys("launch, us", 0.8),
-    _against_nsys("launch, us", 0.65)._replace(what="the same, as a target for CUPTI 13.2 and later"),
+    _against_nsys("launch, us", 0.65)._replace(what="the same, as a target for CUPTI 13.3 and later"),
     _above_floor("launch, us", 0.15),
     _above_floor("graph node, us", 0.05),
     _against_nsys("launch from 8 threads, us", 0.8),
@@ -106,7 +106,7 @@ TARGETS = (
     _against_nsys("generated token, ms", 0.6),
     _slower("generated token, ms", "on-demand", 5),
     _slower("generated token, ms", "after-window", 5),
-    _slower("graph node, us", "whole", 2),
+    _slower("node of a whole graph, us", "whole", 2),
     Target("fake launch, ns", "`off`, added", ["off", "bare"], difference, 50),
     _slower("launch in 10 ms slices, us", "off", None),
     _slower("launch in 10 ms slices, us", "sampled", None),
