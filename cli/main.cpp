@@ -107,6 +107,9 @@ void add_run(CLI::App& app, int& status) {
   add_switch(
       verb, "--counters", variables["GPUMEMTRACE_COUNTERS"],
       "Sample the GPU's counters for each kernel's DRAM bytes and achieved occupancy (GPUMEMTRACE_COUNTERS)");
+  add_choice(verb, "--counter-interval", variables["GPUMEMTRACE_COUNTER_INTERVAL"],
+             "20us suits short kernels; 200us leaves no gaps between samples (GPUMEMTRACE_COUNTER_INTERVAL)",
+             {"20us", "200us"});
   add_switch(verb, "--reclaim-local-memory", variables["GPUMEMTRACE_RECLAIM_LOCAL_MEMORY"],
              "When an allocation fails, give a grown local-memory pool back and retry "
              "(GPUMEMTRACE_RECLAIM_LOCAL_MEMORY)");

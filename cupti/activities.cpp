@@ -61,7 +61,7 @@ void Activities::record(const std::function<uint64_t(const Take&)>& read, ClockM
 
 void Activities::record(recording::Samples batch, ClockMap::Reading now) {
   // The first of a burst has no true start.
-  constexpr uint64_t kLongestNs = 200'000;
+  constexpr uint64_t kLongestNs = 1'000'000;
   const std::lock_guard lock{mutex_};
   clock_.follow(now);
   for (recording::Sample& sample : batch.samples) {

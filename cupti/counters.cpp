@@ -7,19 +7,31 @@
 namespace gmt::cupti {
 namespace {
 
-constexpr std::chrono::milliseconds kBurst{100};
+using Clock = std::chrono::steady_clock;
+using std::chrono::milliseconds;
 
-// It has been started.
+constexpr milliseconds kBetweenReads{100};
+
+// It has been started. Decoding a sample takes about 80 us, so short ones can only be taken in bursts.
 void keep_sampling(StoppableThread& thread, tracer::Session& session, Timer& timer, PmSampler& sampler,
                    uint32_t device) try {
+  const std::chrono::nanoseconds one_read{session.options.counter_interval_ns * PmSampler::kSamplesAtOnce};
+  Clock::time_point unread_from = Clock::now();
   for (bool goes_on = true; goes_on;) {
-    goes_on = thread.sleep_for(kBurst) && tracer::Session::active() != nullptr;
+    goes_on = thread.sleep_for(std::chrono::ceil<milliseconds>(unread_from + kBetweenReads - Clock::now())) &&
+              tracer::Session::active() != nullptr;
     // So that the driver calls that CUPTI makes are not taken for the program's.
     tracer::CallScope ours{session, nullptr};
-    sampler.stop();
-    for (auto samples = sampler.read(); !samples.empty(); samples = sampler.read())
-      timer.record({device, std::move(samples)});
-    if (goes_on) sampler.start();
+    if (goes_on && Clock::now() - unread_from < one_read) {
+      unread_from = Clock::now();
+      timer.record({device, sampler.read()});
+    } else {
+      sampler.stop();
+      for (auto samples = sampler.read(); !samples.empty(); samples = sampler.read())
+        timer.record({device, std::move(samples)});
+      if (goes_on) sampler.start();
+      unread_from = Clock::now();
+    }
     ours.finish(CUDA_SUCCESS);
   }
 } catch (const Unavailable& error) {
@@ -39,7 +51,8 @@ void note_no_counters(tracer::Session& session, const std::string& why) {
 void Counters::begin(tracer::Session& session, Timer& timer, uint32_t device) try {
   if (has_ended_ || !threads_.try_emplace(device).second) return;
   const tracer::BlockedSignals blocked;
-  const auto sampler = std::make_shared<PmSampler>(timer.library(), device);
+  const auto sampler =
+      std::make_shared<PmSampler>(timer.library(), device, session.options.counter_interval_ns);
   sampler->start();
   threads_[device] = new StoppableThread{[&session, &timer, sampler, device](StoppableThread& thread) {
     session.guard([&] { keep_sampling(thread, session, timer, *sampler, device); });

@@ -21,12 +21,9 @@
 namespace gmt::cupti {
 namespace {
 
-constexpr uint64_t kIntervalNs = 20'000;
-// For the chips that cannot sample by time. It is about as long at their clock rates.
-constexpr uint64_t kIntervalCycles = 30'000;
+// For the chips that cannot sample by time. Their clocks run at about this rate.
+constexpr uint64_t kCyclesInMicrosecond = 1500;
 constexpr size_t kHardwareBufferBytes = size_t{256} << 20U;
-// Each takes 22.5 KB of the host's memory on an H100.
-constexpr uint32_t kSamplesAtOnce = 1024;
 
 using Metrics = std::array<const char*, 4>;
 constexpr const char* kWarps = "sm__warps_active.avg.pct_of_peak_sustained_elapsed";
@@ -46,7 +43,7 @@ uint32_t parts_of(double percent) {
 
 class PmSampler::State {
  public:
-  State(const Library& library, uint32_t device) : library_{library} {
+  State(const Library& library, uint32_t device, uint64_t interval_ns) : library_{library} {
     // CUPTI loads these by name, and a wheel's folder is on no search path.
     for (const char* name : {"libnvperf_host.so", "libnvperf_target.so"})
       tracer::load_library(std::filesystem::path{library.path}.replace_filename(name).c_str());
@@ -62,7 +59,7 @@ class PmSampler::State {
     GMT_CALL(cuptiPmSamplingSetConfig, CUpti_PmSampling_SetConfig_Params, .pPmSamplingObject = sampler_,
              .configSize = config_.size(), .pConfig = config_.data(),
              .hardwareBufferSize = kHardwareBufferBytes,
-             .samplingInterval = has_timer ? kIntervalNs : kIntervalCycles,
+             .samplingInterval = has_timer ? interval_ns : interval_ns / 1000 * kCyclesInMicrosecond,
              .triggerMode = has_timer ? CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL
                                       : CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL);
     image_.resize(GMT_CALL(cuptiPmSamplingGetCounterDataSize, CUpti_PmSampling_GetCounterDataSize_Params,
@@ -173,14 +170,14 @@ class PmSampler::State {
   Metrics metrics_{};
   CUpti_Profiler_Host_Object* host_ = nullptr;
   CUpti_PmSampling_Object* sampler_ = nullptr;
-  // CUPTI may keep pointers into these two.
+  // CUPTI keeps pointers to what it is given.
   std::vector<uint8_t> available_;
   std::vector<uint8_t> config_;
   std::vector<uint8_t> image_;
 };
 
-PmSampler::PmSampler(const Library& library, uint32_t device)
-    : state_{std::make_unique<State>(library, device)} {}
+PmSampler::PmSampler(const Library& library, uint32_t device, uint64_t interval_ns)
+    : state_{std::make_unique<State>(library, device, interval_ns)} {}
 void PmSampler::start() { state_->start(); }
 void PmSampler::stop() { state_->stop(); }
 std::vector<recording::Sample> PmSampler::read() { return state_->read(); }
@@ -194,7 +191,7 @@ namespace gmt::cupti {
 
 class PmSampler::State {};
 
-PmSampler::PmSampler(const Library& /*library*/, uint32_t /*device*/) {
+PmSampler::PmSampler(const Library& /*library*/, uint32_t /*device*/, uint64_t /*interval_ns*/) {
   throw Unavailable{"this gpumemtrace was built with the headers of a CUDA before 12.6"};
 }
 void PmSampler::start() {}

@@ -13,8 +13,11 @@ namespace gmt::cupti {
 // cuptiPmSamplingDisable finalizes all of CUPTI in some versions.
 class PmSampler {
  public:
+  // Each takes 22.5 KB of the host's memory on an H100.
+  static constexpr uint32_t kSamplesAtOnce = 1024;
+
   // Takes about a second.
-  PmSampler(const Library& library, uint32_t device);
+  PmSampler(const Library& library, uint32_t device, uint64_t interval_ns);
   ~PmSampler();
   PmSampler(const PmSampler&) = delete;
   PmSampler& operator=(const PmSampler&) = delete;
@@ -22,7 +25,7 @@ class PmSampler {
   void start();
   void stop();
 
-  // The next of those that were taken before stop(), with CUPTI's timestamps; none after the last.
+  // The next of those that have been taken, with CUPTI's timestamps.
   std::vector<recording::Sample> read();
 
  private:

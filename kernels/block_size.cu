@@ -4,6 +4,7 @@
 #include <cuda.h>
 #include <dlfcn.h>
 
+#include <chrono>
 #include <cstdint>
 #include <cstdio>
 #include <string>
@@ -29,7 +30,9 @@ constexpr char kUsage[] =
 constexpr uint32_t kCount = 1U << 24;  // As documented. The three vectors fit any card and outgrow its cache.
 constexpr uint32_t kLegalSizes[] = {32, 64, 128, 256, 512, 768, 1024};
 constexpr uint32_t kIllegalSize = 1536;
-constexpr int kRounds = 51;
+constexpr int kRoundsAtOnce = 51;
+// Long enough for a profiler that samples in bursts to see every size.
+constexpr std::chrono::milliseconds kLeastTime{800};
 
 // Small whole numbers, whose sums are exact.
 std::vector<float> ramp(uint32_t step) {
@@ -79,10 +82,14 @@ int main(int argc, char** argv) {
     std::printf("%u threads: the sums are right\n", threads);
   }
   // The sizes take turns, so that a change of clock speed falls on all alike.
-  for (int round = 0; round < kRounds; ++round) {
-    for (const uint32_t threads : kLegalSizes) addition.launch(threads);
+  const auto end = std::chrono::steady_clock::now() + kLeastTime;
+  while (std::chrono::steady_clock::now() < end) {
+    for (int round = 0; round < kRoundsAtOnce; ++round) {
+      for (const uint32_t threads : kLegalSizes) addition.launch(threads);
+    }
+    CHECK_CUDA(cudaGetLastError());
+    CHECK_CUDA(cudaDeviceSynchronize());
   }
-  CHECK_CUDA(cudaGetLastError());
 
   addition.sums.clear();
   addition.launch(kIllegalSize);

@@ -109,7 +109,7 @@ Case block_size() {
       "block-size", "Why are 1,024 threads a block slower than 512?",
       "RTX 3050, adding 2^24 floats: 1.186 ms against 1.128 ms, from one sample each. Its SMs hold 1,536 "
       "threads, so a block of 1,024 leaves a third idle. A block of 1,536 is illegal, which nobody noticed.",
-      std::vector(kBlockSizeProcesses, with_counters({})), judge_block_size};
+      std::vector(kBlockSizeProcesses, with_counters({}, "20us")), judge_block_size};
 }
 
 }  // namespace gmt::reports::cases

@@ -35,7 +35,7 @@ struct Sample {
   Spread rate;
 };
 
-Run large_extent_run() { return with_counters({std::to_string(kReadsPerThread)}); }
+Run large_extent_run() { return with_counters({std::to_string(kReadsPerThread)}, "200us"); }
 
 // The program sizes its sweep from the card, and names each range PATTERN/EXTENT MiB.
 std::set<uint64_t> extents_mib(const Processes& processes) {

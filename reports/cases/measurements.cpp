@@ -58,8 +58,8 @@ Figure rate_in(const ProcessReport& process, const std::string& range, double pe
   return per_thread * threads * 1e9 / static_cast<double>(variant->time_ns->p50);
 }
 
-Run with_counters(std::vector<std::string> arguments) {
-  return {std::move(arguments), {{"GPUMEMTRACE_COUNTERS", "on"}}};
+Run with_counters(std::vector<std::string> arguments, const char* interval) {
+  return {std::move(arguments), {{"GPUMEMTRACE_COUNTERS", "on"}, {"GPUMEMTRACE_COUNTER_INTERVAL", interval}}};
 }
 
 Figure dram_read_bytes_in(const ProcessReport& process, const std::string& range) {

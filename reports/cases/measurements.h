@@ -24,8 +24,8 @@ Figure median_ns_in(const ProcessReport& process, const std::string& range);
 // `per_thread` times the threads of a launch in this range, per second of its median time.
 Figure rate_in(const ProcessReport& process, const std::string& range, double per_thread);
 
-// A run that also samples the counters, where the machine allows it.
-Run with_counters(std::vector<std::string> arguments);
+// A run that also samples the counters, where the machine allows it. Only at "200us" is no launch missed.
+Run with_counters(std::vector<std::string> arguments, const char* interval);
 
 // What the counters say of a launch in this range.
 Figure dram_read_bytes_in(const ProcessReport& process, const std::string& range);

@@ -11,7 +11,7 @@ constexpr size_t kSharedReadsProcesses = 3;
 // A copy does not quite reach the memory's bandwidth, so only a clear multiple of it proves sharing.
 constexpr double kMostUnsharedRatio = 2;
 
-Run shared_reads_run() { return with_counters({std::to_string(kDataMiB)}); }
+Run shared_reads_run() { return with_counters({std::to_string(kDataMiB)}, "200us"); }
 
 // A copy moves each byte twice: it reads it and writes it.
 Figure copy_bandwidth(const ProcessReport& process) {

@@ -13,6 +13,7 @@
 #pragma GCC visibility pop
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <mutex>
@@ -21,6 +22,8 @@
 
 namespace fake {
 namespace {
+
+constexpr std::string_view kAvailable = "every counter";
 
 struct Sample {
   uint64_t start = 0;
@@ -36,6 +39,8 @@ struct Sampler {
   bool is_enabled = false;
   uint64_t interval_ns = 0;
   uint64_t started_ns = 0;  // Zero while it is stopped.
+  uint64_t next_ns = 0;     // Where the next sample begins.
+  const uint8_t* available = nullptr;
   std::deque<Work> kernels;
   std::deque<Sample> taken;
 };
@@ -73,6 +78,17 @@ Sample sample_from(uint64_t start_ns) {
     sample.active_percent += percent;
   }
   return sample;
+}
+
+void take_samples(uint64_t ahead_ns) {
+  Sampler& state = sampler();
+  const uint64_t now_ns = clock_ns();
+  for (; state.started_ns != 0 && state.next_ns + state.interval_ns <= now_ns;
+       state.next_ns += state.interval_ns) {
+    Sample& sample = state.taken.emplace_back(sample_from(state.next_ns));
+    sample.start = state.next_ns == state.started_ns ? 0 : sample.start + ahead_ns;
+    sample.end += ahead_ns;
+  }
 }
 
 // An image is an array of samples, which ends at one with no end.
@@ -113,11 +129,14 @@ CUptiResult cuptiDeviceGetChipName(CUpti_Device_GetChipName_Params* params) {
 }
 
 CUptiResult cuptiPmSamplingGetCounterAvailability(CUpti_PmSampling_GetCounterAvailability_Params* params) {
-  params->counterAvailabilityImageSize = 1;
+  params->counterAvailabilityImageSize = fake::kAvailable.size();
+  if (params->pCounterAvailabilityImage != nullptr)
+    std::ranges::copy(fake::kAvailable, params->pCounterAvailabilityImage);
   return fake::setting("FAKE_COUNTERS_RESTRICTED") != 0 ? CUPTI_ERROR_INSUFFICIENT_PRIVILEGES : CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiProfilerHostInitialize(CUpti_Profiler_Host_Initialize_Params* params) {
+  sampler().available = params->pCounterAvailabilityImage;
   return params->profilerType == CUPTI_PROFILER_TYPE_PM_SAMPLING ? CUPTI_SUCCESS
                                                                  : CUPTI_ERROR_INVALID_PARAMETER;
 }
@@ -163,8 +182,9 @@ CUptiResult cuptiPmSamplingCounterDataImageInitialize(
 
 CUptiResult cuptiPmSamplingStart(CUpti_PmSampling_Start_Params* /*params*/) {
   const std::lock_guard lock{sampler().mutex};
-  return std::exchange(sampler().started_ns, fake::clock_ns()) == 0 ? CUPTI_SUCCESS
-                                                                    : CUPTI_ERROR_INVALID_OPERATION;
+  sampler().next_ns = fake::clock_ns();
+  return std::exchange(sampler().started_ns, sampler().next_ns) == 0 ? CUPTI_SUCCESS
+                                                                     : CUPTI_ERROR_INVALID_OPERATION;
 }
 
 CUptiResult cuptiPmSamplingStop(CUpti_PmSampling_Stop_Params* /*params*/) {
@@ -172,19 +192,16 @@ CUptiResult cuptiPmSamplingStop(CUpti_PmSampling_Stop_Params* /*params*/) {
   fake::Sampler& state = sampler();
   const std::lock_guard lock{state.mutex};
   if (state.started_ns == 0) return CUPTI_ERROR_INVALID_OPERATION;
-  const uint64_t now_ns = fake::clock_ns();
-  for (uint64_t ns = state.started_ns; ns + state.interval_ns <= now_ns; ns += state.interval_ns) {
-    fake::Sample& sample = state.taken.emplace_back(fake::sample_from(ns));
-    sample.start = ns == state.started_ns ? 0 : sample.start + ahead_ns;
-    sample.end += ahead_ns;
-  }
+  fake::take_samples(ahead_ns);
   state.started_ns = 0;
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params* params) {
+  const uint64_t ahead_ns = fake::wall_ahead_ns();
   fake::Sampler& state = sampler();
   const std::lock_guard lock{state.mutex};
+  fake::take_samples(ahead_ns);
   for (size_t i = fake::samples_in(params->pCounterDataImage, params->counterDataImageSize);
        i < params->counterDataImageSize / sizeof(fake::Sample) && !state.taken.empty(); ++i) {
     std::memcpy(params->pCounterDataImage + i * sizeof(fake::Sample), &state.taken.front(),
@@ -208,6 +225,8 @@ CUptiResult cuptiPmSamplingCounterDataGetSampleInfo(
 }
 
 CUptiResult cuptiProfilerHostEvaluateToGpuValues(CUpti_Profiler_Host_EvaluateToGpuValues_Params* params) {
+  // The real one crashes if what it was set up with has been freed.
+  if (!std::equal(fake::kAvailable.begin(), fake::kAvailable.end(), sampler().available)) std::abort();
   const fake::Sample sample = fake::sample_in(params->pCounterDataImage, params->rangeIndex);
   for (size_t i = 0; i < params->numMetrics; ++i)
     params->pMetricValues[i] = sample.*fake::value_named(params->ppMetricNames[i]);

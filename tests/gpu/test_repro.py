@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -25,8 +26,9 @@ def repro(tree, *arguments) -> subprocess.CompletedProcess:
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("repro")
+def folder(runner):
+    shutil.rmtree(runner.kept / "repro", ignore_errors=True)
+    return runner.kept / "repro"
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +47,24 @@ def test_each_process_shows_progress_and_leaves_a_recording_and_a_report(done, f
     assert sorted(folder.glob("*/*.json")) == [path.with_suffix(".json") for path in recordings]
     counts = re.findall(r"^gpumemtrace: \[(\d+)/(\d+)\] ", done.stderr, re.MULTILINE)
     assert counts == [(str(i + 1), str(len(recordings))) for i in range(len(recordings))]
+
+
+@pytest.mark.usefixtures("done")
+@pytest.mark.parametrize(
+    ("case", "kernels"), [("block-size", "add_"), ("shared-reads", "read_"), ("large-extent", "read_")]
+)
+def test_every_arm_has_counters_in_some_process(folder, case, kernels):
+    processes = [json.loads(path.read_text())["processes"][0] for path in folder.glob(f"{case}/*.json")]
+    if problem := processes[0]["timing"]["counters_problem"]:
+        pytest.skip(problem)
+    arms = [
+        variant
+        for process in processes
+        for kernel in process["kernels"]
+        for variant in kernel["variants"]
+        if kernels in kernel["name"] and variant["timed_launches"]
+    ]
+    assert {arm["range"] for arm in arms if arm["counters"]} == {arm["range"] for arm in arms} != set()
 
 
 def test_the_folder_gives_the_same_result_again(tree, done, folder):

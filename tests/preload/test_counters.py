@@ -80,6 +80,19 @@ def test_bursts_go_on_and_a_kernel_that_outlasts_them_is_scaled(trace):
     assert counters["dram_read_bytes"] == pytest.approx(7 * 600 * MS, rel=0.001)
 
 
+def test_long_samples_are_read_while_the_sampling_goes_on(trace):
+    def program(cuda):
+        time.sleep(0.05)
+        cuda.launch(cuda.function("step"), times=20, grid=(7, 1, 1), duration_ns=30 * MS)
+        time.sleep(0.7)
+
+    run = trace(program, GPUMEMTRACE_COUNTERS="on", GPUMEMTRACE_COUNTER_INTERVAL="200 us")
+    counters = run.kernels["step"]["counters"]
+    # A thread that is held up for 100 ms stops the sampling to catch up.
+    assert (run.stderr, counters["launches"] >= 18) == ("", True)
+    assert counters["dram_read_bytes"] == pytest.approx(7 * 30 * MS, rel=0.001)
+
+
 def test_without_the_option_there_are_none(trace):
     run = paced(trace, copies_and_spins)
     assert (run.kernels["copy"]["counters"], run.process["timing"]["counters"]) == (None, None)

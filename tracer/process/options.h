@@ -19,6 +19,7 @@ struct Options {
   bool tensors = true;
   bool count_managed = false;
   bool counters = false;
+  uint64_t counter_interval_ns = 20'000;
   bool whole_graphs = false;
   uint64_t max_size_bytes = uint64_t{1} << 30U;
   bool reclaim_local_memory = false;

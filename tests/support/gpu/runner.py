@@ -118,9 +118,10 @@ class Runner:
                     if checkpoint == "start":
                         continue
                     copy_recording(program, run.recording(checkpoint))
-                    run.smi_mib[checkpoint] = nvidia_smi.used_mib(
-                        program.pid, rows["start"], rows[checkpoint]
-                    )
+                    now = rows[checkpoint]
+                    if str(program.pid) in run.listed_pids:  # Then no other row can be its own.
+                        now = [row for row in now if row.pid == str(program.pid)]
+                    run.smi_mib[checkpoint] = nvidia_smi.used_mib(program.pid, rows["start"], now)
                     if checkpoint == case.truncate_at:
                         (recording,) = _recordings(program)
                         os.truncate(recording, 0)
