@@ -1,6 +1,7 @@
 """The measurements on a GPU, which they need to themselves."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -79,11 +80,18 @@ JAX_STEP = Work("JAX training step, ms", "step", 32, 0.1, (*_TENSORS, "default")
 GENERATION = Work(
     "generated token, ms",
     "generate",
-    24,
-    0.4,
-    ("bare", "off", *_ON_DEMAND, "sampled", "default", "nsys"),
+    48,
+    0.15,
+    ("bare", "off", *_ON_DEMAND, "default", "nsys"),
     unit_ns=1e6,
 )
+
+
+def _share_one_core(team: Team) -> None:
+    """Cores differ in pace. Only the main threads move, so those of a tracer keep the other cores."""
+    for workers in team.values():
+        for worker in workers:
+            os.sched_setaffinity(worker.pid, {max(os.sched_getaffinity(0))})
 
 
 @dataclass(frozen=True)
@@ -132,6 +140,7 @@ class GpuParts:
 
     def launches(self) -> None:
         with self._team([self.tree.program("loops")], LAUNCH_WORKS, processes=12) as team:
+            _share_one_core(team)
             for work in LAUNCH_WORKS:
                 self._measure(work, team)
 
@@ -184,13 +193,15 @@ class GpuParts:
 
     def generation(self) -> None:
         script = PROGRAMS / "generation_loop.py"
-        with self._team([sys.executable, script], (GENERATION,), processes=4) as team:
+        with self._team([sys.executable, script], (GENERATION,), processes=8) as team:
+            _share_one_core(team)
             self._measure(GENERATION, team)
 
     def _measure_tensors(
         self, script: str, works: tuple[Work, ...], processes: int, mismatch_bytes: int | None = 0
     ) -> None:
         with self._team([sys.executable, PROGRAMS / script], works, processes) as team:
+            _share_one_core(team)
             for work in works:
                 self._measure(work, team)
         # A tracer that missed tensors would look fast, and so would one that could not be turned off.
