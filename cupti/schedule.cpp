@@ -162,12 +162,14 @@ void Schedule::resume() {
   if (!terms || !may_resume_ || has_given_up_ || session_.launches.any_capture() ||
       (session_.options.whole_graphs && program_.has_state()) || tracer::Session::active() == nullptr)
     return;
+  if (!program_.has_state()) purpose_ = "gpumemtrace timing";
   try {
     start(*terms);
   } catch (const Unavailable&) {
     may_resume_ = false;  // The recording already says who has CUPTI.
-    return;
   }
+  purpose_ = nullptr;
+  if (!may_resume_) return;
   after_start_();
   note_start(State::kResumed);
 }
@@ -227,10 +229,10 @@ void Schedule::open_window(milliseconds length) {
     if (!terms) throw Unavailable{std::string{kProgramsProfiler} + " has CUPTI"};
     if (session_.options.whole_graphs && program_.has_state())
       throw Unavailable{"--graphs whole would hide graphs' kernels from " + std::string{kProgramsProfiler}};
-    is_attached_for_window_ = !program_.has_state();
+    if (!program_.has_state()) purpose_ = "gpumemtrace capture";
     start(*terms);
   } catch (const Unavailable& error) {
-    is_attached_for_window_ = false;
+    purpose_ = nullptr;
     return record(State::kWindowClosed, error.what());
   }
   after_start_();
@@ -241,7 +243,7 @@ void Schedule::open_window(milliseconds length) {
 
 void Schedule::close_window(std::string_view problem) {
   is_window_open = false;
-  if (!timer_->is_attached()) is_attached_for_window_ = false;
+  if (!timer_->is_attached()) purpose_ = nullptr;
   record(State::kWindowClosed, problem, timer_->is_attached() ? 1 : 0);
 }
 
@@ -295,7 +297,7 @@ void Schedule::make_way_for(const ProgramCall& call) {
   if (asks_little) return;
   if (counters_.end()) note_no_counters(session_, std::string{kProgramsProfiler} + " has CUPTI");
   may_resume_ = true;
-  is_attached_for_window_ = false;
+  purpose_ = nullptr;
   const bool was_on = is_on();
   const bool must_detach = must_detach_for(call);
   if (!must_detach && (!was_on || can_stay_during(call))) return;

@@ -38,8 +38,9 @@ class Schedule {
   bool note_driver_call(std::string_view name);
   void close_window_if_idle();
 
-  // Any thread may ask whether what CUPTI takes is for a window's sake.
-  [[nodiscard]] bool is_attached_for_window() const { return is_attached_for_window_; }
+  // CUPTI takes device memory if it starts after a context was made. Any thread may ask what for; null if
+  // it is not for the tracer's sake.
+  [[nodiscard]] const char* purpose() const { return purpose_; }
 
   [[nodiscard]] tracer::Session& session() const { return session_; }
 
@@ -80,7 +81,7 @@ class Schedule {
   uint64_t window_end_ns_ = 0;
   std::atomic<uint64_t> next_try_ns_{0};
   std::atomic<bool> has_waited_last_{false};  // The program has submitted nothing since it last waited.
-  std::atomic<bool> is_attached_for_window_{false};
+  std::atomic<const char*> purpose_{nullptr};
 };
 
 }  // namespace gmt::cupti

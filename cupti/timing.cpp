@@ -223,13 +223,13 @@ void follow_driver_call(const char* name) {
   });
 }
 
-bool is_working_for_window() noexcept try {
+const char* tracers_purpose() noexcept try {
   const Schedule* schedule = the_schedule;
-  if (schedule == nullptr || !schedule->is_attached_for_window()) return false;
+  const char* purpose = schedule != nullptr ? schedule->purpose() : nullptr;
   // CUPTI also sets itself up from inside the program's calls, where the driver calls it back.
-  return has_turn || is_called_by_cupti();
+  return purpose != nullptr && (has_turn || is_called_by_cupti()) ? purpose : nullptr;
 } catch (const std::bad_alloc&) {
-  return false;
+  return nullptr;
 }
 
 }  // namespace gmt::cupti

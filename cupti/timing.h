@@ -36,7 +36,8 @@ int pass_on(const ProgramCall& call, const std::function<int()>& forward);
 // While a window is open, after each driver call that succeeds. It may close the window.
 void follow_driver_call(const char* name);
 
-// Whether what this thread asks of the kernel driver now is CUPTI's doing, for the sake of a window.
-bool is_working_for_window() noexcept;
+// The ledger's name for what this thread asks of the kernel driver now, if that is CUPTI's doing for the
+// tracer's sake; else null.
+const char* tracers_purpose() noexcept;
 
 }  // namespace gmt::cupti

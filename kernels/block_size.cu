@@ -30,7 +30,9 @@ constexpr char kUsage[] =
 constexpr uint32_t kCount = 1U << 24;  // As documented. The three vectors fit any card and outgrow its cache.
 constexpr uint32_t kLegalSizes[] = {32, 64, 128, 256, 512, 768, 1024};
 constexpr uint32_t kIllegalSize = 1536;
-constexpr int kRoundsAtOnce = 51;
+constexpr int kRoundsAtOnce = 17;
+// The middle one shares no sample of the counters with another size.
+constexpr int kInARow = 3;
 // Long enough for a profiler that samples in bursts to see every size.
 constexpr std::chrono::milliseconds kLeastTime{800};
 
@@ -85,7 +87,9 @@ int main(int argc, char** argv) {
   const auto end = std::chrono::steady_clock::now() + kLeastTime;
   while (std::chrono::steady_clock::now() < end) {
     for (int round = 0; round < kRoundsAtOnce; ++round) {
-      for (const uint32_t threads : kLegalSizes) addition.launch(threads);
+      for (const uint32_t threads : kLegalSizes) {
+        for (int launch = 0; launch < kInARow; ++launch) addition.launch(threads);
+      }
     }
     CHECK_CUDA(cudaGetLastError());
     CHECK_CUDA(cudaDeviceSynchronize());

@@ -58,9 +58,9 @@ recording::Call& CallScope::describe(Action action, Resource resource) {
   return call;
 }
 
-void CallScope::charge_to_tracer() {
+void CallScope::charge_to_tracer(const char* purpose) {
   is_tracers_ = true;
-  details().api = session_.recorder.text("gpumemtrace capture");
+  details().api = session_.recorder.text(purpose);
 }
 
 void CallScope::start_clock() {

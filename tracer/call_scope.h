@@ -53,8 +53,8 @@ class CallScope {
   // For details that matter only if the call turns out to be recorded.
   recording::Call& details();
 
-  // For a scope that is no driver call. Its blocks get the tracer's name, and no line of the program.
-  void charge_to_tracer();
+  // For a scope that is no driver call. Its blocks get this name, and no line of the program.
+  void charge_to_tracer(const char* purpose);
 
   // Before the tracer's own work, which is not the call's.
   void stop_clock() {

@@ -29,11 +29,11 @@ int forward_and_read(tracer::CallScope& call, int fd, unsigned long request, voi
 }
 
 int watch_request(tracer::Session& session, int fd, unsigned long request, void* argument) {
-  const bool is_for_window = cupti::is_working_for_window();
-  if (tracer::CallScope* call = tracer::CallScope::current(); call != nullptr && !is_for_window)
+  const char* purpose = cupti::tracers_purpose();
+  if (tracer::CallScope* call = tracer::CallScope::current(); call != nullptr && purpose == nullptr)
     return forward_and_read(*call, fd, request, argument);
   tracer::CallScope outside{session, nullptr};
-  if (is_for_window) session.guard([&] { outside.charge_to_tracer(); });
+  if (purpose != nullptr) session.guard([&] { outside.charge_to_tracer(purpose); });
   const int result = forward_and_read(outside, fd, request, argument);
   const int error = errno;
   session.guard([&] { outside.finish(CUDA_SUCCESS); });

@@ -214,6 +214,7 @@ bool attach() {
   State& cupti = state();
   if (cupti.attached) return true;
   cupti.attached = fake_attach_profiler({observe, cupti.in_host_memory ? 0 : kDeviceBufferBytes});
+  if (cupti.finalizes > 0 && setting("FAKE_CUPTI_LATE_PAGE") != 0) fake_take_page(0);
   // It makes a stream each time, at the first work, and four streams share a page.
   cupti.owes_page = cupti.finalizes % 4 == 3;
   return cupti.attached;

@@ -2,6 +2,8 @@
 
 import pytest
 
+from support.gpu.report import MIB
+
 LAUNCHES = 50
 
 
@@ -37,3 +39,11 @@ def test_times_after_torch_profiler_are_in_nanoseconds_though_it_leaves_a_clock_
     run = traced("pytorch-profiler")
     (kernel,) = run.report().kernels("spin_kernel")
     assert kernel["time_ns"]["max"] == pytest.approx(run.program.witnesses["event_ns"], rel=0.05)
+
+
+def test_what_timing_takes_after_jaxs_profiler_is_charged_to_the_tracer(traced, bare):
+    run = traced("jax-sessions")
+    ledger = run.report("worked-1").device["end_ledger"]
+    ours_mib = sum(line["bytes"] for line in ledger if line["call"] == "gpumemtrace timing") / MIB
+    more_mib = run.smi_mib["worked-1"] - bare("jax-sessions").smi_mib["worked-1"]
+    assert ours_mib == pytest.approx(more_mib, abs=2)

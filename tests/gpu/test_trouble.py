@@ -50,7 +50,7 @@ def test_a_launch_on_a_full_card_says_what_was_needed_free_and_held(traced):
     assert failure["free_bytes"] == run.program.witnesses["free_bytes"]
     assert (failure["holders"][0]["category"], failure["holders"][0]["owner"]) == ("allocations", "trouble")
     (finding,) = findings(run, "out-of-memory")
-    lacking_mib = round((failure["refused_bytes"] - failure["free_bytes"]) / MIB)
+    lacking_mib = (failure["refused_bytes"] - failure["free_bytes"] + MIB // 2) // MIB
     assert "allocations of trouble" in finding["message"]
     margin_mib = 32
     assert f"free {lacking_mib + margin_mib:,} MiB" in finding["advice"]

@@ -47,7 +47,7 @@ def test_timing_comes_back_after_each_session_of_torch_profiler_and_is_in_nanose
     assert "without the other profiler" in finding["advice"]
 
 
-def test_timing_comes_back_after_a_profiler_that_finalizes_and_takes_no_device_memory(trace):
+def test_timing_comes_back_after_a_profiler_that_finalizes_and_asks_for_host_buffers_again(trace):
     def program(cuda):
         seen = older_xla(lambda: cuda.launch(cuda.function("profiled"), times=4, duration_ns=70))
         held = cuda.held_bytes()
@@ -59,6 +59,15 @@ def test_timing_comes_back_after_a_profiler_that_finalizes_and_takes_no_device_m
     assert run.returned[0] == [70] * 4
     assert run.returned[1] <= 2 * MIB  # The code of the last kernel.
     assert run.kernels["after"]["time_ns"]["total"] == 900
+
+
+def test_what_cupti_takes_when_timing_comes_back_is_charged_to_the_tracer(trace):
+    def program(cuda):
+        older_xla(lambda: cuda.launch(cuda.function("profiled")))
+        wait_for_timing()
+
+    ledger = trace(program, FAKE_CUPTI_LATE_PAGE=1).device["ledger"]
+    assert pick(ledger, "bytes", "site", call="gpumemtrace timing") == [(2 * MIB, None)]
 
 
 def test_times_after_a_profiler_go_to_no_wrong_range(trace, tree):
