@@ -33,7 +33,7 @@ std::optional<double> main_occupancy(const Kernel& kernel) {
   return kernel.variants.empty() ? std::nullopt : kernel.variants.front().occupancy;
 }
 
-Count main_registers(const Kernel& kernel) {
+std::optional<uint64_t> main_registers(const Kernel& kernel) {
   return main_occupancy(kernel) ? kernel.variants.front().registers : kernel.registers;
 }
 

@@ -29,7 +29,7 @@ size_t unexcused_failures(const ProcessReport& process);
 // Predicted for the launch shape that took the most time.
 std::optional<double> main_occupancy(const Kernel& kernel);
 // Those that go with that occupancy. An autotuner compiles many kernels under one name.
-Count main_registers(const Kernel& kernel);
+std::optional<uint64_t> main_registers(const Kernel& kernel);
 
 // Null without a kernel or times, and where the edges do not fit the counts, as in an edited JSON report.
 const Distribution* distribution_of(const Kernel* kernel);
