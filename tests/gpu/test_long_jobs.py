@@ -16,7 +16,8 @@ def test_a_sampled_total_agrees_with_events(traced):
     run = traced("seconds-sampled")
     (kernel,) = run.report().kernels("spin<1>")
     assert kernel["time_ns"]["estimated"]
-    assert kernel["timed_launches"] < kernel["launches"] / 2
+    # While the GPU is never idle, CUPTI 12 gives nothing back until a buffer has its 1,200 records.
+    assert kernel["timed_launches"] < kernel["launches"] * 2 / 3
     assert kernel["time_ns"]["total"] == pytest.approx(run.program.witnesses["event_ns"], rel=0.02)
 
 

@@ -1,5 +1,6 @@
 """Each kind of trouble gets its cause, and a healthy program gets no alarm."""
 
+import math
 import re
 from pathlib import Path
 
@@ -50,7 +51,9 @@ def test_a_launch_on_a_full_card_says_what_was_needed_free_and_held(traced):
     assert failure["free_bytes"] == run.program.witnesses["free_bytes"]
     assert (failure["holders"][0]["category"], failure["holders"][0]["owner"]) == ("allocations", "trouble")
     (finding,) = findings(run, "out-of-memory")
-    lacking_mib = (failure["refused_bytes"] - failure["free_bytes"] + MIB // 2) // MIB
+    lacking_mib = 2 * math.ceil(
+        (failure["refused_bytes"] - failure["free_bytes"]) / (2 * MIB)
+    )  # Whole pages.
     assert "allocations of trouble" in finding["message"]
     margin_mib = 32
     assert f"free {lacking_mib + margin_mib:,} MiB" in finding["advice"]

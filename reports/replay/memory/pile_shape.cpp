@@ -68,8 +68,19 @@ bool PileShape::is_steady_in_time() const {
     if (time_ns >= begin_ns)
       ++added.at(std::min((time_ns - begin_ns) / ((end_ns - begin_ns) / kParts + 1), kParts - 1));
   }
-  return std::all_of(added.begin() + 1, added.end(),
+  // One stall of the host can empty a quarter of a short loop.
+  const ptrdiff_t let_off = is_steady_in_launches() ? kParts - 1 : 1;
+  return std::all_of(added.begin() + let_off, added.end(),
                      [&](size_t count) { return count * 16 >= highs.size(); });
+}
+
+bool PileShape::is_steady_in_launches() const {
+  return can_count_launches() && rounds() >= 4 * tally::kLeastPile && !has_a_long_round() &&
+         !is_followed_by_launches();
+}
+
+bool PileShape::has_a_long_round() const {
+  return static_cast<double>(place_.longest_round_launches) > 3 * launches_in_a_round();
 }
 
 // Launches are a better clock than time, since making something can take longer than all the work on it. But
@@ -111,7 +122,7 @@ bool PileShape::shows_by_rounds() const {
       4 * place_.largest_so_far > 3 * rounds())
     return false;
   // A cache that fills misses ever more rarely.
-  if (static_cast<double>(place_.longest_round_launches) > 3 * launches_in_a_round()) return false;
+  if (has_a_long_round()) return false;
   if (ends_in_shortage()) return true;
   // Until then, its work may be yet to come.
   if (!work_.has_exited) return false;

@@ -41,6 +41,8 @@ class PileShape {
  private:
   [[nodiscard]] bool is_ruled_out() const;
   [[nodiscard]] bool is_steady_in_time() const;
+  [[nodiscard]] bool is_steady_in_launches() const;
+  [[nodiscard]] bool has_a_long_round() const;
   [[nodiscard]] bool can_count_launches() const;
   [[nodiscard]] double launches_in_a_round() const;
   [[nodiscard]] bool is_followed_by_launches() const;

@@ -80,7 +80,7 @@ JAX_STEP = Work("JAX training step, ms", "step", 32, 0.1, (*_TENSORS, "default")
 GENERATION = Work(
     "generated token, ms",
     "generate",
-    48,
+    16,
     0.15,
     ("bare", "off", *_ON_DEMAND, "default", "nsys"),
     unit_ns=1e6,

@@ -1,7 +1,7 @@
-// The least that any tracer built on CUPTI can cost: a preload that turns kernel records on and throws them
-// away. FLOOR_CUPTI names the library. FLOOR_WHOLE_GRAPHS asks for one record for each replay of a graph, and
-// FLOOR_PAUSED turns records off for good after the first launches, to show what CUPTI costs then. With
-// FLOOR_RESUMED they are on once more in between, as in a second window of sampled timing.
+// The least that a tracer can cost with CUPTI's whole records: a preload that turns kernel records on and
+// throws them away. FLOOR_CUPTI names the library. FLOOR_WHOLE_GRAPHS asks for one record for each replay of
+// a graph, and FLOOR_PAUSED turns records off for good after the first launches, to show what CUPTI costs
+// then. With FLOOR_RESUMED they are on once more in between, as in a second window of sampled timing.
 // FLOOR_DEVICE_BUFFERS lets CUPTI take device memory, as the tracer never does.
 #include <cupti.h>
 #include <dlfcn.h>
