@@ -1,4 +1,4 @@
-// What would make a refused request fit. Each piece of advice has a GPU test that follows it.
+// What would make a refused request fit. tests/gpu/test_findings_advice.py follows the advice on a GPU.
 #include <fmt/format.h>
 
 #include <algorithm>
