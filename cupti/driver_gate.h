@@ -1,4 +1,8 @@
 // Knows whether any thread is in the driver, and can keep them out for a moment, as cuptiFinalize requires.
+//
+// A thread first says that it is inside and then looks at the gate, and the closer does the reverse, so both
+// need a fence in between. An operation of PyTorch makes a dozen driver calls, and a gate closes seldom. So
+// the closer has the kernel run the others' fences, with membarrier, and they pay only for plain stores.
 #pragma once
 
 #include <sys/types.h>
@@ -12,37 +16,60 @@ namespace gmt::cupti {
 // Lives for each driver call of the program. It takes no lock and no heap.
 class InDriver {
  public:
+  static constexpr size_t kSeats = 256;
+
   explicit InDriver(const void* caller) {
-    if (depth_++ != 0) return;
-    calls().fetch_add(1);
+    if (self_.depth++ != 0) return;
+    if (!self_.has_looked_for_seat) [[unlikely]]
+      look_for_seat();
+    enter();
     if (closed_in_.load() != 0) [[unlikely]]
       wait_outside(caller);
   }
   ~InDriver() {
-    if (--depth_ == 0) calls().fetch_sub(1, std::memory_order_release);
+    if (--self_.depth == 0) leave();
   }
   InDriver(const InDriver&) = delete;
   InDriver& operator=(const InDriver&) = delete;
 
-  static bool is_this_thread() { return depth_ != 0; }
+  static bool is_this_thread() { return self_.depth != 0; }
 
  private:
   friend class ClosedGate;
 
-  struct alignas(64) Count {
-    std::atomic<uint32_t> calls;
+  struct alignas(64) Seat {
+    std::atomic<bool> is_inside;
+    std::atomic<const void*> owner;
   };
-  static constexpr unsigned kCountBits = 6;
 
-  // Threads seldom share one, so it stays in their core's cache.
-  static std::atomic<uint32_t>& calls() {
-    return counts_[reinterpret_cast<uintptr_t>(&depth_) * 0x9E3779B97F4A7C15U >> (64U - kCountBits)].calls;
+  struct Thread {
+    Seat* seat;  // Null if all are taken, or the kernel has no membarrier.
+    uint32_t depth;
+    bool has_looked_for_seat;
+  };
+
+  static void enter() {
+    if (self_.seat != nullptr) [[likely]] {
+      self_.seat->is_inside.store(true, std::memory_order_relaxed);
+      std::atomic_signal_fence(std::memory_order_seq_cst);
+    } else {
+      inside_without_seat_.fetch_add(1);
+    }
   }
-  static void wait_outside(const void* caller);
+  static void leave() {
+    if (self_.seat != nullptr) [[likely]] {
+      self_.seat->is_inside.store(false, std::memory_order_release);
+    } else {
+      inside_without_seat_.fetch_sub(1, std::memory_order_release);
+    }
+  }
+  [[gnu::cold]] static void look_for_seat();
+  [[gnu::cold]] static void wait_outside(const void* caller);
 
-  [[gnu::tls_model("initial-exec")]] static constinit inline thread_local uint32_t depth_ = 0;
-  static constinit inline std::array<Count, size_t{1} << kCountBits> counts_{};
-  static constinit inline std::atomic<pid_t> closed_in_{0};  // A forked child is not held up.
+  [[gnu::tls_model("initial-exec")]] static constinit inline thread_local Thread self_{};
+  static constinit inline std::array<Seat, kSeats> seats_{};
+  alignas(64) static constinit inline std::atomic<uint32_t> inside_without_seat_{0};
+  alignas(64) static constinit inline std::atomic<pid_t> closed_in_{0};  // A forked child is not held up.
 };
 
 // While it lives, other threads wait at their next driver call, though for a few seconds at most, since one
@@ -58,6 +85,7 @@ class ClosedGate {
 
  private:
   uint32_t own_calls_;
+  bool sees_seats_;
 };
 
 }  // namespace gmt::cupti
