@@ -18,16 +18,20 @@ struct Attempt {
   bool allocation_refused;
 };
 
+[[gnu::always_inline]] inline void finish(tracer::CallScope& call, const EntryPoint& entry, CUresult result) {
+  call.session().guard([&] {
+    call.finish(result);
+    if (tracer::Failures::is_waiting()) [[unlikely]]
+      call.session().failures.follow(entry.name.data(), result == CUDA_SUCCESS);
+  });
+}
+
 [[gnu::always_inline]] inline Attempt attempt(Session& session, const EntryPoint& entry,
                                               const Arguments& arguments) {
   DriverCall call{session, entry, arguments};
   if (entry.hook != nullptr) session.guard([&] { entry.hook(call); });
   call.forward();
-  session.guard([&] {
-    call.finish(call.result());
-    if (tracer::Failures::is_waiting()) [[unlikely]]
-      session.failures.follow(entry.name.data(), call.result() == CUDA_SUCCESS);
-  });
+  finish(call, entry, call.result());
   return {call.result(), call.result() == CUDA_ERROR_OUT_OF_MEMORY && call.allocates_device_memory()};
 }
 
@@ -105,16 +109,39 @@ int get_proc_address(const EntryPoint& entry, const Arguments& arguments) {
   return trace(session, entry, arguments);
 }
 
-}  // namespace
+[[gnu::cold, gnu::noinline]] void finish_query(const EntryPoint& entry, CUresult result) {
+  Session* session = Session::active();
+  if (session == nullptr || tracer::CallScope::current() != nullptr) return;
+  const int error = errno;
+  tracer::CallScope call{*session, entry.name.data()};
+  finish(call, entry, result);
+  errno = error;
+}
 
-int dispatch(uint64_t thunk, const Arguments& arguments) {
-  const EntryPoint& entry = entry_point(thunk, arguments.caller());
+// It matters only if it fails, or follows a failure.
+int dispatch_query(const EntryPoint& entry, const Arguments& arguments) {
+  if (cupti::InDriver::is_this_thread()) return arguments.call_with_few(entry.real);
+  const cupti::InDriver in_driver{arguments.caller()};
+  const int result = arguments.call_with_few(entry.real);
+  if (result != CUDA_SUCCESS || tracer::Failures::is_waiting()) [[unlikely]]
+    finish_query(entry, static_cast<CUresult>(result));
+  return result;
+}
+
+[[gnu::noinline]] int dispatch_call(const EntryPoint& entry, const Arguments& arguments) {
   if (entry.role != Role::kDriver || entry.real == nullptr) return dispatch_rare(entry, arguments);
   const cupti::InDriver in_driver{arguments.caller()};
   const int result = trace(Session::active(), entry, arguments);
   if (cupti::is_window_open.load(std::memory_order_relaxed) && result == CUDA_SUCCESS) [[unlikely]]
     cupti::follow_driver_call(entry.name.data());
   return result;
+}
+
+}  // namespace
+
+int dispatch(uint64_t thunk, const Arguments& arguments) {
+  const EntryPoint& entry = entry_point(thunk, arguments.caller());
+  return entry.role == Role::kQuery ? dispatch_query(entry, arguments) : dispatch_call(entry, arguments);
 }
 
 }  // namespace gmt::interpose

@@ -20,7 +20,7 @@ class DriverCall : public tracer::CallScope {
   DriverCall& operator=(const DriverCall&) = delete;
 
   // Makes the program's call, unless that has been done. True if it succeeded.
-  bool forward() {
+  [[gnu::always_inline]] bool forward() {
     if (!forwarded_) {
       forwarded_ = true;
       thread_errno_ = errno_;

@@ -36,6 +36,10 @@ std::string_view base_name(std::string_view symbol) { return symbol.substr(0, sy
 Role role_of(std::string_view name) {
   if (name == "cuInit") return Role::kInit;
   if (name == "cuGetProcAddress") return Role::kGetProcAddress;
+  constexpr auto kQueries = std::to_array<std::string_view>({"cuCtxGetCurrent", "cuCtxGetDevice",
+                                                             "cuCtxGetId", "cuDevicePrimaryCtxGetState",
+                                                             "cuKernelGetName", "cuStreamIsCapturing"});
+  if (std::ranges::find(kQueries, name) != kQueries.end()) return Role::kQuery;
   return name.starts_with("cupti") ? Role::kCupti : Role::kDriver;
 }
 

@@ -13,6 +13,7 @@ using HookFunction = void (*)(DriverCall&);
 
 enum class Role : uint8_t {
   kDriver,
+  kQuery,           // Asked several times for each launch. It changes nothing, and takes few arguments.
   kInit,            // Starts the session.
   kGetProcAddress,  // Its results are wrapped, with or without a session.
   kCupti,           // The program is using CUPTI itself.

@@ -1,5 +1,7 @@
 """Calls that fail keep their result, change no figure, and are counted."""
 
+import ctypes
+
 import pytest
 
 from preload.figures import GIB, MIB, NEW_CONTEXT_BYTES, pick
@@ -63,6 +65,19 @@ def test_failure_of_a_call_with_no_hook_is_counted(trace):
     run = trace(lambda cuda: cuda.result_of_making("cuDeviceGet", 5))
     assert pick(run.process["failed_calls"], "call", "error", "count") == [
         ("cuDeviceGet", "CUDA_ERROR_INVALID_DEVICE", 1)
+    ]
+
+
+def test_failure_of_a_query_is_counted_and_a_success_is_not(trace):
+    def program(cuda):
+        flags, active = ctypes.c_uint(), ctypes.c_int()
+        state = ctypes.byref(flags), ctypes.byref(active)
+        return [cuda.result_of("cuDevicePrimaryCtxGetState", device, *state) for device in (0, 5, 0, 5)]
+
+    run = trace(program)
+    assert run.returned == [0, 101, 0, 101]
+    assert pick(run.process["failed_calls"], "call", "error", "count") == [
+        ("cuDevicePrimaryCtxGetState", "CUDA_ERROR_INVALID_DEVICE", 2)
     ]
 
 

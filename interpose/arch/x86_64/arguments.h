@@ -29,6 +29,13 @@ struct Arguments {
 
   [[nodiscard]] const void* caller() const { return reinterpret_cast<const void*>(stack[0]); }
 
+  // For a function that takes at most six integers and pointers.
+  int call_with_few(void* function) const {
+    using Function = int (*)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
+    return reinterpret_cast<Function>(function)(registers[0], registers[1], registers[2], registers[3],
+                                                registers[4], registers[5]);
+  }
+
   // Passes on more stack words than any driver function takes (the most is 10). The rest are words of the
   // caller's frame that the function never looks at, and that a sanitizer must not check.
   [[gnu::no_sanitize("address", "thread")]] int call(void* function) const {
