@@ -78,11 +78,10 @@ void predict_for_architecture(AuditedFile& file, const TargetGpu& gpu, const std
 }  // namespace
 
 PoolRange predicted_pool(uint64_t frame_bytes, const TargetGpu& gpu) {
-  constexpr uint64_t kPageBytes = 2 * kMiB;
   const auto with = [&](uint64_t overhead_bytes) {
     const uint64_t bytes =
         (std::max(frame_bytes, kDefaultFrameBytes) + overhead_bytes) * gpu.resident_threads();
-    return (bytes + kPageBytes - 1) / kPageBytes * kPageBytes;
+    return rounded_up(bytes, kPageBytes);
   };
   return {with(kLeastOverheadBytes), with(kMostOverheadBytes)};
 }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "reports/text/allocators.h"
+#include "reports/text/quantities.h"
 
 namespace gmt::reports {
 namespace {
@@ -82,12 +83,11 @@ void find_cause(Shortage& shortage) {
 
 Shortage weighed(Shortage shortage) {
   // Memory comes in pages, and the driver needs some to map it, so not all that is free can be had.
-  constexpr uint64_t kPageBytes = 2 * kMiB;
   constexpr uint64_t kMarginBytes = 16 * kPageBytes;
   if (shortage.needed_bytes && shortage.free_bytes &&
       *shortage.needed_bytes + kMarginBytes > *shortage.free_bytes) {
     const uint64_t lacking = *shortage.needed_bytes + kMarginBytes - *shortage.free_bytes;
-    shortage.lacking_bytes = (lacking + kPageBytes - 1) / kPageBytes * kPageBytes;
+    shortage.lacking_bytes = rounded_up(lacking, kPageBytes);
   }
   for (const Holder& holder : shortage.holders) shortage.own_bytes += holder.bytes;
   const uint64_t total_bytes = shortage.device != nullptr ? shortage.device->total_bytes.value_or(0) : 0;

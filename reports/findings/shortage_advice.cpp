@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "reports/findings/shortage.h"
 #include "reports/findings/tensor_words.h"
@@ -117,6 +118,22 @@ std::string how_to_defragment(const Shortage& shortage, const RefusalReport& ref
                      size_text(shortage.idle_bytes()));
 }
 
+// PyTorch weighs the segment that it would take for a tensor: whole pages, or 20 MiB for a small one.
+std::string how_to_raise_cap(const Shortage& shortage, const RefusalReport& refusal) {
+  const uint64_t bytes = rounded_up(refusal.cache.reserved_bytes, kMiB) +
+                         std::max(rounded_up(refusal.bytes, kPageBytes), 20 * kMiB);
+  constexpr double kSteps = 1000;
+  const double fraction = share_of(bytes, shortage.device->total_bytes.value_or(0));
+  return fmt::format(
+      "Raise the cap that torch.cuda.set_per_process_memory_fraction() sets. This tensor fits under {}{}, "
+      "and "
+      "later ones may need more.",
+      size_text(bytes),
+      fraction > 0 && fraction < 1
+          ? fmt::format(", a fraction of {}", std::floor(fraction * kSteps + 1) / kSteps)
+          : "");
+}
+
 // More room is the one remedy that is known to work for its holes too.
 std::string how_to_enlarge_pool(const Shortage& shortage, const RefusalReport& refusal) {
   const bool is_in_pieces = shortage.cause == ShortageCause::kFragmentation;
@@ -130,7 +147,7 @@ std::string how_to_enlarge_pool(const Shortage& shortage, const RefusalReport& r
                           : name == "cupy"       ? "Raise the pool's limit"
                                                  : "Give the allocator more memory";
   return fmt::format("{}. This {} needs a pool of {} or more, and later ones may need more.", how,
-                     item_name(name), size_text(bytes));
+                     item_name(name), size_text(rounded_up(bytes, kMiB)));
 }
 
 }  // namespace
@@ -151,12 +168,7 @@ Remedy remedy_for(const Shortage& shortage) {
   if (has_growth) return {stop};
   if (shortage.pile) return {shortage.pile->advice};
   if (shortage.cause == ShortageCause::kFragmentation) return {how_to_defragment(shortage, *refusal)};
-  if (shortage.cause == ShortageCause::kCapped) {
-    return {fmt::format(
-        "Raise the cap that torch.cuda.set_per_process_memory_fraction() sets. This tensor needs it at {} "
-        "or more, and later ones may need more.",
-        size_text(refusal->cache.reserved_bytes + refusal->bytes))};
-  }
+  if (shortage.cause == ShortageCause::kCapped) return {how_to_raise_cap(shortage, *refusal)};
   if (shortage.cause == ShortageCause::kTooLarge && refusal != nullptr)
     return {how_to_need_less(shortage, *refusal)};
   const std::string less = how_to_ask_for_less(shortage);

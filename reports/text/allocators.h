@@ -24,7 +24,7 @@ inline constexpr auto kCachingAllocators = std::to_array<Allocator>({
     {"xla_cuda_plugin", "xla", "JAX", "buffer", "XLA_PYTHON_CLIENT_MEM_FRACTION"},
     {"libtensorflow", "tensorflow", "TensorFlow", "tensor", "TF_FORCE_GPU_ALLOW_GROWTH=true"},
     {"runtime.cpython", "cupy", "CuPy", "array", "cupy.get_default_memory_pool().free_all_blocks()"},
-    {"librmm", "rmm", "RMM", "buffer", "its maximum_pool_size"},
+    {"librmm", "rmm", "RMM", "buffer", "its initial_pool_size and maximum_pool_size"},
     {"libonnxruntime_providers_cuda", "onnxruntime", "ONNX Runtime", "tensor",
      "the CUDA provider's option gpu_mem_limit"},
 });

@@ -26,6 +26,10 @@ inline std::string time_text(uint64_t ns) { return time_text(static_cast<double>
 // Rounded to a whole percent.
 std::string percent_text(double share);
 
+inline constexpr uint64_t kPageBytes = 2 * kMiB;  // Of a GPU.
+
+constexpr uint64_t rounded_up(uint64_t bytes, uint64_t unit) { return (bytes + unit - 1) / unit * unit; }
+
 inline double share_of(uint64_t part, uint64_t whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
 }

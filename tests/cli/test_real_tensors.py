@@ -47,7 +47,7 @@ def troubles(tmp_path_factory):
     ("name", "kind", "cause", "mib", "advice"),
     [
         ("activations-async", "out-of-memory", "too-large", 5720, "smaller batch"),
-        ("capped", "out-of-memory", "capped", 500, "set_per_process_memory_fraction"),
+        ("capped", "out-of-memory", "capped", 500, "fits under 1,202 MiB, a fraction of 0.009,"),
         ("crowded", "out-of-memory", "other-process", 100_200, "other processes"),
         ("fragmented", "out-of-memory", "fragmentation", 35_760, "expandable_segments:True"),
         ("leak-until-refused", "out-of-memory", "too-large", 1000, ".item()"),
