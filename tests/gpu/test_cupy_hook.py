@@ -1,6 +1,7 @@
 """`gpumemtrace.watch_cupy` against the figures of CuPy's own pool."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ from support.tensors import bytes_by, site
 
 PACKAGE = Path(__file__).parents[2] / "python" / "gpumemtrace"
 SCRIPT = PROGRAMS / "cupy_hook.py"
-STATUSES = {"arrays": 0, "leak": 0, "healthy": 0, "refusal": 1}
+STATUSES = {"arrays": 0, "leak": 0, "leak on-host": 0, "healthy": 0, "refusal": 1, "limited": 1}
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +22,7 @@ def scenes(tree, runner, tmp_path_factory):
     shutil.copytree(PACKAGE, scratch / "site-packages" / "gpumemtrace")
     commands = {
         name: Command(
-            name=f"cupy-hook-{name}",
+            name=f"cupy-hook-{name.replace(' ', '-')}",
             line=f"{SCRIPT.name} {name}",
             modules=("cupy",),
             environment={"PYTHONPATH": str(scratch / "site-packages")},
@@ -29,6 +30,9 @@ def scenes(tree, runner, tmp_path_factory):
         )
         for name, status in STATUSES.items()
     }
+    limited = commands["limited"]
+    advice = r"Raise the pool's limit.* a pool of ([\d,]+) MiB"
+    commands["raised"] = replace(limited, name="cupy-hook-raised", status=0, follows=limited, advice=advice)
     outcomes = Outcomes(list(commands.values()), tree, scratch, runner.kept)
     return lambda name: outcomes[commands[name]]
 
@@ -71,3 +75,15 @@ def test_a_refused_array_is_one_finding_with_its_size_and_line(scenes):
     assert [(each["id"], each["cause"], each["site"]) for each in outcome.findings] == [
         ("out-of-memory", "too-large", site(SCRIPT, "# refused"))
     ], str(outcome)
+
+
+def test_keeping_the_arrays_on_the_host_ends_the_leak(scenes):
+    assert scenes("leak").advised("a copy on the host")
+    assert scenes("leak on-host").findings == []
+
+
+def test_the_advised_limit_makes_room_for_the_array(scenes):
+    assert [(each["id"], each["cause"]) for each in scenes("limited").findings] == [
+        ("out-of-memory", "capped")
+    ]
+    assert scenes("raised").findings == []

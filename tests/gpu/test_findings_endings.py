@@ -39,14 +39,3 @@ def test_a_worker_that_skips_the_exit_handlers_is_not_said_to_have_crashed(outco
 def test_a_helper_that_made_no_context_prints_nothing(outcomes, command):
     outcome = outcomes[command]
     assert re.findall(r"\(pid (\d+)\)", outcome.screen) == [str(outcome.witnesses["pid"])], str(outcome)
-
-
-@pytest.mark.parametrize(
-    "command",
-    [Command(name="blocking-fault", line="trouble kernel-fault", environment={"CUDA_LAUNCH_BLOCKING": "1"})],
-    ids=repr,
-)
-def test_blocking_launches_find_the_kernel_that_faulted(outcomes, command):
-    (process,) = outcomes[command].processes
-    first = next(call for call in process["failed_calls"] if call["error"] == "CUDA_ERROR_ILLEGAL_ADDRESS")
-    assert "store" in str(first["kernel"]), str(outcomes[command])

@@ -27,6 +27,7 @@ def scene(name, status=0, **environment):
 JAX_JOBS = {
     "jax-preallocating": scene("products", XLA_PYTHON_CLIENT_MEM_FRACTION=".1"),
     "jax-growing": scene("products", **GROWING),
+    "jax-small-share": scene("sums", XLA_PYTHON_CLIENT_MEM_FRACTION=".003"),
     "jax-leaking": scene("leak", **GROWING),
     "jax-capped": scene("hoard", status=1, XLA_PYTHON_CLIENT_MEM_FRACTION=".035"),
     "jax-uncapped": scene("hoard", XLA_PYTHON_CLIENT_MEM_FRACTION=".1"),
@@ -60,9 +61,9 @@ def test_the_ledgers_still_equal_nvidia_smi(runs):
     assert reported == pytest.approx(sorted(row.used_mib for row in runs.rows), abs=0.999)
 
 
-def test_turning_preallocation_off_ends_idle_cache(runs):
+def test_preallocating_little_or_nothing_ends_idle_cache(runs):
     assert findings(runs["jax-preallocating"]) == [("idle-cache", None)]
-    assert findings(runs["jax-growing"]) == []
+    assert findings(runs["jax-growing"]) == findings(runs["jax-small-share"]) == []
 
 
 def test_a_larger_fraction_ends_the_refusal(runs):

@@ -1,5 +1,6 @@
 """CuPy programs that call gpumemtrace.watch_cupy(), and say what CuPy's pool counted."""
 
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -33,11 +34,13 @@ def arrays():
     return kept, empty, last
 
 
-def leak():
+def leak(cure=None):
     history = []
     for _ in range(200):
         batch = cupy.ones(MIB, dtype=cupy.float32)
         history.append(batch * 2)  # leaks
+        if cure == "on-host":
+            history[-1] = history[-1].get()
     return history
 
 
@@ -52,6 +55,12 @@ def refusal():
     return kept, cupy.empty(1 << 40, dtype=cupy.uint8)  # refused
 
 
+def limited():
+    cupy.get_default_memory_pool().set_limit(int(os.environ.get("ADVISED_AMOUNT", "512")) * MIB)
+    kept = take(400 * MIB)
+    return kept, take(200 * MIB + 100)
+
+
 if __name__ == "__main__":
     protocol.witness("watching", gpumemtrace.watch_cupy())
-    held = globals()[sys.argv[1]]()
+    held = globals()[sys.argv[1]](*sys.argv[2:])

@@ -68,6 +68,8 @@ def kept_outputs(cure=None):
     with torch.no_grad():
         for _ in watched(40):
             outputs.append(model(batch).to("cpu" if cure == "on-cpu" else "cuda"))  # Predicted.
+            if cure == "dropped":
+                outputs.clear()
 
 
 def streams(count, cure):
@@ -116,6 +118,24 @@ def flushed_cache():
         torch.empty(**of_bytes(pages * page))[:MIB].zero_()  # Fits at the second try.
 
 
+def flushed_for_streams(cure=None):
+    """Each stream has a cache of its own, and the card has no room for both."""
+    size = torch.cuda.get_device_properties(0).total_memory * (27 if cure == "half-batch" else 54) // 100
+    for stream in [*streams(2, cure)] * 15:
+        with torch.cuda.stream(stream):
+            torch.empty(**of_bytes(size))[:MIB].zero_()  # Fits once the other is flushed.
+
+
+def emptied_cupy_pool(cure=None):
+    import cupy
+
+    for _ in range(400):
+        cupy.zeros(128 * MIB, cupy.uint8).data.device.synchronize()
+        cupy.arange(1)
+        if cure != "kept":
+            cupy.get_default_memory_pool().free_all_blocks()  # CuPy, in every step.
+
+
 def communicators(cure=None):
     scenes.join_group_of_one()
     values = torch.ones(256, device="cuda")
@@ -142,4 +162,5 @@ if __name__ == "__main__":
     scenes.play(
         *(running_sum, short_running_sum, kept_validation, hidden_validation, kept_outputs, workspaces),
         *(growing_shapes, cache_for_each_stream, emptied_cache, flushed_cache, communicators, profiled),
+        *(flushed_for_streams, emptied_cupy_pool),
     )

@@ -22,6 +22,8 @@ LAYERS = 16
 IMPORTS = {
     "torch._dynamo": {"checkpointed", "optimizer-state", "step-temporaries"},
     "cupy": {"local-memory-pool", "idle-cupy-pool", "cupy-refused"},
+    "jax": {"idle-jax-pool"},
+    "rmm": {"idle-rmm-pool"},
 }
 DEEP_KERNEL = """
 extern "C" __global__ void deep(unsigned seed) {
@@ -56,10 +58,11 @@ def noting_peak(point):
 
 
 def capped(cure=None):
-    cap = (2048 if cure == "raised" else 1024) * MIB
-    torch.cuda.set_per_process_memory_fraction(cap / CARD.total_memory)
+    amount = float(os.environ.get("ADVISED_AMOUNT", "1024"))
+    # PyTorch rounds the cap down.
+    fraction = amount if cure == "fraction" else (amount * MIB + 1) / CARD.total_memory
+    torch.cuda.set_per_process_memory_fraction(fraction)
     first = torch.zeros(**of_bytes(700 * MIB))
-    held_at("the request", torch.cuda.memory_reserved() - cap)
     return first, torch.zeros(**of_bytes(asking_for(500 * MIB + 100)))  # Over the cap.
 
 
@@ -120,6 +123,21 @@ def idle_cupy_pool(cure=None):
         cupy.get_default_memory_pool().free_all_blocks()
     note_use_of_card()
     torch.empty(**of_bytes(asking_for(share(75))))  # Beside CuPy's pool.
+
+
+def idle_rmm_pool(cure=None):
+    import rmm
+
+    sizes = {"initial_pool_size": share(5), "maximum_pool_size": share(10)} if cure == "smaller" else {}
+    rmm.reinitialize(pool_allocator=True, **sizes)
+    torch.empty(**of_bytes(asking_for(share(75))))  # Beside RMM's pool.
+
+
+def idle_jax_pool():
+    import jax
+
+    kept = jax.device_put(0.0).block_until_ready()
+    return kept, torch.empty(**of_bytes(asking_for(share(50))))  # Beside JAX's pool.
 
 
 def leave_idle_cache(cure):
@@ -264,5 +282,5 @@ if __name__ == "__main__":
     scenes.play(
         *(capped, other_tensors, fragmented, crowded, local_memory_pool, idle_cupy_pool, cupy_refused),
         *(malloc_refused, activations, inference, leak_until_refused, weights, gradient, optimizer_state),
-        *(step_temporaries, hole_of_another_stream, batch_size_finder),
+        *(step_temporaries, hole_of_another_stream, batch_size_finder, idle_rmm_pool, idle_jax_pool),
     )

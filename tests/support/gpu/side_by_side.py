@@ -41,6 +41,9 @@ class SideBySide:
             with ThreadPoolExecutor(len(jobs)) as pool:
                 self._starts = {name: pool.submit(self._run_to_checkpoint, name) for name in jobs}
             self.rows = list((Counter(nvidia_smi.rows()) - Counter(before)).elements())
+            # Where the rows have our pids, those of other tests can be left out.
+            pids = {str(run.program.pid) for run in self._runs.values()}
+            self.rows = [row for row in self.rows if row.pid in pids] or self.rows
             with ThreadPoolExecutor(len(jobs)) as pool:
                 list(pool.map(self._finish, self._runs))
         finally:

@@ -2,6 +2,7 @@
 #include <cuda.h>
 
 #include <algorithm>
+#include <chrono>
 
 #include "tests/gpu/programs/cures/cases.h"
 #include "tests/gpu/programs/steps.cuh"
@@ -144,14 +145,16 @@ void call_in_capture(Cure cure) {
   finish(!cure.empty());
 }
 
-void newer_code(Cure cure) {
+void code_of_version(const std::string& ptx_version) {
   fill<<<1, 1>>>(words(), 1);
   finish(true);
-  const std::string code = std::string{".version "} + (cure == "older" ? "7.0" : "99.0") +
-                           "\n.target sm_75\n.address_size 64\n.visible .entry made() { ret; }\n";
+  const std::string code =
+      ".version " + ptx_version + "\n.target sm_75\n.address_size 64\n.visible .entry made() { ret; }\n";
   CUmodule module = nullptr;
   cuModuleLoadData(&module, code.c_str());
 }
+
+void newer_code(Cure cure) { code_of_version(cure == "older" ? "7.0" : "99.0"); }
 
 void page_faults(Cure cure) {
   constexpr size_t kBytes = 32 * kMiB;
@@ -177,6 +180,20 @@ void small_blocks(Cure cure) {
   const unsigned threads = cure == "larger" ? advised_amount() : 32;
   for (int i = 0; i < 20; ++i) fill<<<kCount / threads, threads>>>(values, kCount);
   finish(true);
+}
+
+void waiting_loop(Cure cure) {
+  const auto prepare = [] {
+    const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds{2};
+    while (std::chrono::steady_clock::now() < end) continue;
+  };
+  reference::require_gpu();
+  for (int step = 1; step <= 100; ++step) {
+    spin<<<1, 1>>>(5'000'000);
+    if (cure == "prepared-first") prepare();
+    if (cure != "seldom" || step % 20 == 0) CHECK_CUDA(cudaDeviceSynchronize());  // In each round.
+    if (cure != "prepared-first") prepare();
+  }
 }
 
 void early_exit(Cure cure) {

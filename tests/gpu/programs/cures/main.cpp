@@ -30,9 +30,11 @@ int main(int argc, char** argv) {
       {"empty-grid", empty_grid},
       {"huge-frame", huge_frame},
       {"call-in-capture", call_in_capture},
+      {"code-of-version", code_of_version},
       {"newer-code", newer_code},
       {"page-faults", page_faults},
       {"small-blocks", small_blocks},
+      {"waiting-loop", waiting_loop},
       {"early-exit", early_exit},
   };
   const auto chosen = argc == 2 || argc == 3 ? cases.find(argv[1]) : cases.end();

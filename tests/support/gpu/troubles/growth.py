@@ -23,7 +23,7 @@ GROWTH = [
     _scene("short-running-sum", "leak", "# Summed.", _ITEM, says=_KEPT_GRAPH),
     _scene("kept-validation", "leak", "# Validated.", _NO_GRAD, says=_KEPT_GRAPH),
     _scene("hidden-validation", "leak", "# Validated.", _NO_GRAD, says=_KEPT_GRAPH),
-    _scene("kept-outputs", "leak", "# Predicted.", Cure("on-cpu", "cpu|CPU")),
+    _scene("kept-outputs", "leak", "# Predicted.", Cure("on-cpu", "cpu|CPU"), Cure("dropped", "Drop each")),
     _scene("workspaces", "leak", "# Takes a workspace.", _ONE_STREAM, says=("cuBLAS", "workspace")),
     _scene(
         "growing-shapes",
@@ -38,6 +38,21 @@ GROWTH = [
         "emptied-cache", "allocation-churn", "# In every step.", Cure("kept", "empty_cache"), whole_card=True
     ),
     _scene("flushed-cache", "allocation-churn", "# Fits at the second try.", _EXPANDABLE, whole_card=True),
+    _scene(
+        "flushed-for-streams",
+        "allocation-churn",
+        "# Fits once the other is flushed.",
+        Cure("half-batch", "smaller batch", remaining=("idle-cache",)),
+        whole_card=True,
+    ),
+    _scene(
+        "emptied-cupy-pool",
+        "allocation-churn",
+        "# CuPy, in every step.",
+        Cure("kept", "Do not empty the pool"),
+        whole_card=True,
+        modules=("torch", "cupy"),
+    ),
     _scene(
         "communicators",
         "growth",

@@ -8,6 +8,7 @@ from support.gpu.troubles.trouble import Cure, Trouble, line_of
 _SCRIPT = "shortages.py"
 _LAYER = "torch.sin(values * self.scale)"
 _WITH_CUPY = {"cause": "held-outside", "modules": ("torch", "cupy")}
+_BOTH_WAYS = ("", {}), ("-expandable", EXPANDABLE)
 _HALF_THE_BATCH = Cure("half-batch", "batch")
 _EMPTY_CACHE = Cure("empty-cache", r"torch\.cuda\.empty_cache\(\)")
 
@@ -31,13 +32,14 @@ SHORTAGES = [
         _shortage(
             "capped",
             "# Over the cap.",
-            Cure("raised", "set_per_process_memory_fraction"),
+            Cure("raised", r"set_per_process_memory_fraction.* fits under ([\d,]+) MiB"),
+            Cure("fraction", r"a fraction of (0\.\d+)"),
             suffix=suffix,
             environment=environment,
             cause="capped",
             says=("1,024 MiB",),
         )
-        for suffix, environment in (("", {}), ("-expandable", EXPANDABLE))
+        for suffix, environment in _BOTH_WAYS
     ),
     _shortage(
         "other-tensors",
@@ -75,8 +77,31 @@ SHORTAGES = [
     ),
     _shortage("idle-cupy-pool", "# Beside CuPy's pool.", Cure("freed", r"free_all_blocks\(\)"), **_WITH_CUPY),
     _shortage("cupy-refused", "# CuPy, beside the cache.", _EMPTY_CACHE, saves=True, **_WITH_CUPY),
+    *(
+        _shortage(
+            "malloc-refused",
+            "# The runtime, beside the cache.",
+            _EMPTY_CACHE,
+            suffix=suffix,
+            environment=environment,
+            saves=True,
+            cause="held-outside",
+        )
+        for suffix, environment in _BOTH_WAYS
+    ),
     _shortage(
-        "malloc-refused", "# The runtime, beside the cache.", _EMPTY_CACHE, saves=True, cause="held-outside"
+        "idle-rmm-pool",
+        "# Beside RMM's pool.",
+        Cure("smaller", "initial_pool_size and maximum_pool_size"),
+        cause="held-outside",
+        modules=("torch", "rmm"),
+    ),
+    _shortage(
+        "idle-jax-pool",
+        "# Beside JAX's pool.",
+        Cure("smaller", "XLA_PYTHON_CLIENT_MEM_FRACTION", {"XLA_PYTHON_CLIENT_MEM_FRACTION": ".002"}),
+        cause="held-outside",
+        modules=("torch", "jax"),
     ),
     _shortage(
         "activations", _LAYER, _HALF_THE_BATCH, Cure("checkpointed", "heckpoint"), says=("activations",)
