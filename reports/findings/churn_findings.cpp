@@ -87,9 +87,8 @@ std::string how_to_keep_blocks(const AllocationChurn* churn) {
     // Expandable segments are made of pages, which cuMemRelease frees.
     return is_pytorch && churn->origin.call == "cuMemFree"
                ? "Its cached blocks are too small for the next request, or belong to another stream. If "
-                 "sizes "
-                 "vary, set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True. Or leave more room with a "
-                 "smaller batch."
+                 "sizes vary, set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True. Or leave more room with "
+                 "a smaller batch."
                : "Leave more room on the GPU, for example with a smaller batch.";
   }
   if (is_pytorch)

@@ -126,8 +126,7 @@ std::string how_to_raise_cap(const Shortage& shortage, const RefusalReport& refu
   const double fraction = share_of(bytes, shortage.device->total_bytes.value_or(0));
   return fmt::format(
       "Raise the cap that torch.cuda.set_per_process_memory_fraction() sets. This tensor fits under {}{}, "
-      "and "
-      "later ones may need more.",
+      "and later ones may need more.",
       size_text(bytes),
       fraction > 0 && fraction < 1
           ? fmt::format(", a fraction of {}", std::floor(fraction * kSteps + 1) / kSteps)
