@@ -130,8 +130,9 @@ def emptied_cupy_pool(cure=None):
     import cupy
 
     for _ in range(400):
-        cupy.zeros(128 * MIB, cupy.uint8).data.device.synchronize()
-        cupy.arange(1)
+        # Several, since the first free of a step may wait for the GPU and so counts for nothing.
+        arrays = [cupy.ones(16 * MIB, cupy.float32) for _ in range(8)]
+        arrays.clear()
         if cure != "kept":
             cupy.get_default_memory_pool().free_all_blocks()  # CuPy, in every step.
 
