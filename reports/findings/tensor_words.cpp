@@ -85,13 +85,11 @@ std::string how_to_stop_growth(const TensorGrowth& growth, std::string_view allo
     return "Make one stream and use it again, instead of a new one each time.";
   if (growth.keeps_graph) {
     return "A tensor that requires gradients holds all that its forward pass saved. Keep .item() or "
-           ".detach() of it "
-           "instead, or run a pass that needs no gradients under torch.no_grad().";
+           ".detach() of it instead, or run a pass that needs no gradients under torch.no_grad().";
   }
   if (main_line_of(growth).role == TensorRole::kActivations) {
     return "If the loop keeps or sums a loss, keep .item() or .detach() of it instead. If it keeps these "
-           "results, drop each "
-           "when its step is over, or keep .detach().cpu() of it.";
+           "results, drop each when its step is over, or keep .detach().cpu() of it.";
   }
   return "Find the list, dictionary or attribute that keeps them. Drop each when its step is over, or keep "
          ".detach().cpu() of it instead.";
