@@ -8,8 +8,8 @@ import subprocess
 import pytest
 
 GIB = 1 << 30
-# Of 1,000 launches. One burst holds 90.
-LEAST_MEASURED = {"20us": 120, "200us": 900}
+# Of 3,000 launches. One burst holds 90, and the pause after it depends on the host and on CUPTI.
+LEAST_MEASURED = {"20us": 120, "200us": 2700}
 METRICS = "dram__bytes_read.sum", "dram__bytes_write.sum", "sm__warps_active.avg.pct_of_peak_sustained_active"
 
 
@@ -23,7 +23,7 @@ def ours(tree, runner, interval):
     folder = runner.kept / f"counters-{interval}"
     shutil.rmtree(folder, ignore_errors=True)
     options = "--counters", "--counter-interval", interval, "-o", folder
-    command = [tree.cli, "run", *options, "--", tree.program("counted"), "1000"]
+    command = [tree.cli, "run", *options, "--", tree.program("counted"), "3000"]
     subprocess.run(command, capture_output=True, check=True, timeout=120)
     (process,) = json.loads(next(folder.glob("*.json")).read_text())["processes"]
     if "administrators" in (process["timing"]["counters_problem"] or ""):
