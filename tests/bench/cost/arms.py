@@ -54,6 +54,7 @@ def gpu_arms(tree: Tree, cupti: Path, nsys: Path | None) -> dict[str, Arm]:
         "capped": traced(tree, cupti, max_size="16MiB"),
         "whole": traced(tree, cupti, graphs="whole"),
         "floor": Arm(floor),
+        "floor-transfers": Arm(floor | {"FLOOR_TRANSFERS": "1"}),
         "floor-paused": Arm(floor | {"FLOOR_PAUSED": "1"}),
         "floor-resumed": Arm(floor | {"FLOOR_PAUSED": "1", "FLOOR_RESUMED": "1"}),
         "floor-whole": Arm(floor | {"FLOOR_WHOLE_GRAPHS": "1"}),

@@ -49,7 +49,7 @@ _WHOLE = ("whole", "floor-whole", "floor-whole-device", "nsys-whole")
 # Their targets are finer than the differences between processes, so these get many.
 LAUNCH_WORKS = (
     Work("launch, us", "launches", 96, 0.025, _UNSAMPLED),
-    Work("graph node, us", "graph", 48, 0.02, _UNSAMPLED),
+    Work("graph node, us", "graph", 48, 0.02, (*_UNSAMPLED, "floor-transfers")),
 )
 CUDA_WORKS = (
     Work("launch for a second, us", "launches", 8, 0.1, ("bare", "sampled")),

@@ -2,7 +2,8 @@
 // throws them away. FLOOR_CUPTI names the library. FLOOR_WHOLE_GRAPHS asks for one record for each replay of
 // a graph, and FLOOR_PAUSED turns records off for good after the first launches, to show what CUPTI costs
 // then. With FLOOR_RESUMED they are on once more in between, as in a second window of sampled timing.
-// FLOOR_DEVICE_BUFFERS lets CUPTI take device memory, as the tracer never does.
+// FLOOR_DEVICE_BUFFERS lets CUPTI take device memory, as the tracer never does. FLOOR_TRANSFERS also turns on
+// the records of copies and memsets, as the tracer does.
 #include <cupti.h>
 #include <dlfcn.h>
 
@@ -10,6 +11,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <initializer_list>
 #include <thread>
 
 namespace {
@@ -68,6 +70,11 @@ void pause_after_first_records(void* cupti) {
   call<decltype(cuptiActivityRegisterCallbacks)>(cupti, "cuptiActivityRegisterCallbacks", provide_buffer,
                                                  discard_buffer);
   call<decltype(cuptiActivityEnable)>(cupti, "cuptiActivityEnable", CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  if (secure_getenv("FLOOR_TRANSFERS") != nullptr) {
+    for (const CUpti_ActivityKind kind :
+         {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET})
+      call<decltype(cuptiActivityEnable)>(cupti, "cuptiActivityEnable", kind);
+  }
   if (secure_getenv("FLOOR_WHOLE_GRAPHS") != nullptr)
     call<decltype(cuptiActivityEnable)>(cupti, "cuptiActivityEnable", CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
   if (secure_getenv("FLOOR_PAUSED") != nullptr) std::thread{pause_after_first_records, cupti}.detach();
