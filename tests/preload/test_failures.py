@@ -5,6 +5,7 @@ import ctypes
 import pytest
 
 from preload.figures import GIB, MIB, NEW_CONTEXT_BYTES, pick
+from preload.paced import only_finding
 
 
 def test_refused_allocation_gives_the_sizes_asked_for_and_refused(trace):
@@ -42,6 +43,14 @@ def test_rejected_launches_are_all_counted_and_none_as_a_launch(trace, registers
 def test_rejected_launch_is_a_finding(trace):
     run = trace(lambda cuda: cuda.try_launch(cuda.function("wide registers=128"), block=(1024, 1, 1)))
     assert run.findings == ["launch-failed"]
+
+
+def test_code_for_another_gpu_leads_to_audit_which_names_both_architectures(trace, tree):
+    run = trace(lambda cuda: cuda.result_of_making("cuModuleLoadData", b"step foreign=1"))
+    assert "`gpumemtrace audit`" in only_finding(run, "call-failed")["advice"]
+    library = tree.program("audited/1/libsolver.so")
+    screen = trace.command(tree.cli, "audit", library, preload=[], FAKE_COMPUTE_MAJOR=10).stdout
+    assert "it has no code for sm_100, only for sm_80, sm_86, sm_90" in " ".join(screen.split())
 
 
 def test_null_arguments_are_the_drivers_to_refuse(trace):
