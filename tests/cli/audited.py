@@ -20,8 +20,3 @@ def copy_binaries(tree, monkeypatch) -> None:
 
 def as_json(gpumemtrace, *arguments) -> dict:
     return json.loads(gpumemtrace.output(*arguments, "--format", "json"))
-
-
-def prose(text: str) -> str:
-    """Without the line breaks and the padding."""
-    return " ".join(text.split())

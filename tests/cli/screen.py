@@ -17,6 +17,7 @@ def rows_after(start: str, text: str) -> list[list[str]]:
 
 
 def prose(text: str) -> str:
+    """Without the line breaks and the padding."""
     return " ".join(text.split())
 
 

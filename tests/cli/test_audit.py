@@ -10,8 +10,9 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from cli.audited import FACTOR, MIB, NEW, OLD, PIVOT, as_json, copy_binaries, prose
+from cli.audited import FACTOR, MIB, NEW, OLD, PIVOT, as_json, copy_binaries
 from cli.program import SCHEMA
+from cli.screen import prose
 
 
 @pytest.fixture(autouse=True)

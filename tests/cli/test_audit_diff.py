@@ -7,8 +7,9 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from cli.audited import FACTOR, MIB, NEW, OLD, as_json, copy_binaries, prose
+from cli.audited import FACTOR, MIB, NEW, OLD, as_json, copy_binaries
 from cli.program import RECORDING, SCHEMA
+from cli.screen import prose
 
 
 @pytest.fixture(autouse=True)

@@ -18,7 +18,8 @@ from cli.audit_files.forgery import (
     fatbin,
     zipped,
 )
-from cli.audited import as_json, prose
+from cli.audited import as_json
+from cli.screen import prose
 
 SAMPLES = Path(__file__).parent / "audit_files" / "nvcc-13.5"
 SMALL = cubin(b"small", 1)

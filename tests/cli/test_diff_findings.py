@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from cli.audited import prose
+from cli.screen import prose
 from cli.tensor_runs import gpu, line, of_first_release, process, save, training, unseen
 
 WEIGHTS = line("weights", 1000, "train.py:10")

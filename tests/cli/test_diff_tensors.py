@@ -5,8 +5,9 @@ import json
 import jsonschema
 import pytest
 
-from cli.audited import as_json, prose
+from cli.audited import as_json
 from cli.program import DATA, RECORDING
+from cli.screen import prose
 from cli.tensor_runs import MIB, gpu, line, of_first_release, process, save, seen, sides, training, unseen
 
 MLP = "model.py:47 Mlp.forward"

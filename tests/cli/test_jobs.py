@@ -8,8 +8,9 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from cli.audited import as_json, prose
+from cli.audited import as_json
 from cli.program import JSON_REPORT, SCHEMA
+from cli.screen import prose
 
 MIB = 1 << 20
 SAMPLE = json.loads(JSON_REPORT.read_text())

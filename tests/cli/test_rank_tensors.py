@@ -2,8 +2,9 @@
 
 import pytest
 
-from cli.audited import as_json, prose
+from cli.audited import as_json
 from cli.program import RECORDING
+from cli.screen import prose
 from cli.tensor_runs import MIB, gpu, line, process, save, seen, training, unseen
 
 NO_AFTER = (

@@ -4,6 +4,7 @@ import ctypes
 
 import pytest
 
+from cli.screen import prose
 from preload.figures import GIB, MIB, NEW_CONTEXT_BYTES, pick
 from preload.paced import only_finding
 
@@ -50,7 +51,7 @@ def test_code_for_another_gpu_leads_to_audit_which_names_both_architectures(trac
     assert "`gpumemtrace audit`" in only_finding(run, "call-failed")["advice"]
     library = tree.program("audited/1/libsolver.so")
     screen = trace.command(tree.cli, "audit", library, preload=[], FAKE_COMPUTE_MAJOR=10).stdout
-    assert "it has no code for sm_100, only for sm_80, sm_86, sm_90" in " ".join(screen.split())
+    assert "it has no code for sm_100, only for sm_80, sm_86, sm_90" in prose(screen)
 
 
 def test_null_arguments_are_the_drivers_to_refuse(trace):

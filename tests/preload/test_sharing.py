@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from cli.screen import prose
 from preload.capped import KIB, assert_cap_held, checkpoints_in
 from preload.figures import MIB, NEW_CONTEXT_BYTES, pick
 from support.source_lines import line_ending
@@ -50,10 +51,6 @@ def alone(run, pid):
     return run.report_on(recording)
 
 
-def words(text):
-    return " ".join(text.split())
-
-
 def shared_bytes(process):
     (figures,) = pick(process["devices"], "exported_peak_bytes", "imported_peak_bytes")
     return figures
@@ -86,7 +83,7 @@ def test_what_the_receiver_keeps_counts_once_and_is_no_leak_of_the_senders(trace
         f"sent to another process at {exported_at}, and pid {receiver['pid']} keeps 1,280 MiB, "
         f"which it received at {imported_at}."
     )
-    assert f"held up to 1,280 MiB of pid {sender['pid']}'s memory, opened at {imported_at}" in words(
+    assert f"held up to 1,280 MiB of pid {sender['pid']}'s memory, opened at {imported_at}" in prose(
         report(run)
     )
 
@@ -145,8 +142,8 @@ def test_run_names_the_keeper_on_its_screen(trace, tree):
     command = [tree.cli, "run", "-o", "traces/", "--", sys.executable, "-B", "-S", PROGRAM, "ipc"]
     run = trace.command(*command, preload=[], GPUMEMTRACE_REPORT=None)
     sender, receiver = run.returned
-    assert f"pid {receiver} keeps 1,280 MiB" in words(run.stderr)
-    assert f"1,280 MiB of pid {sender}'s memory" in words(run.stderr)
+    assert f"pid {receiver} keeps 1,280 MiB" in prose(run.stderr)
+    assert f"1,280 MiB of pid {sender}'s memory" in prose(run.stderr)
 
 
 @pytest.mark.parametrize("way", ["ipc", "descriptor"])
@@ -174,7 +171,7 @@ def test_size_that_the_driver_does_not_tell_comes_from_the_exporter(trace):
 def test_memory_that_outlives_its_exporters_free_is_told_of(trace):
     run = share(trace, "fabric", "rounds=3", "lingers=1.1")
     assert pick(together(run)[0]["sharing"], "outlived_bytes") == [(192 * MIB,)]
-    assert f"192 MiB stayed in use after pid {run.returned[0]} had freed it" in words(report(run))
+    assert f"192 MiB stayed in use after pid {run.returned[0]} had freed it" in prose(report(run))
 
 
 def test_no_file_has_a_handles_bytes(trace):
