@@ -9,6 +9,7 @@ import jsonschema
 import pytest
 
 from cli.program import DATA, JSON_REPORT, SCHEMA, Program
+from cli.screen import prose
 
 MIB = 1 << 20
 KERNEL = "void sum_squares<40000>(unsigned int*)"
@@ -219,7 +220,7 @@ def test_one_run_a_side_gives_no_verdict_on_time_and_says_how_to_get_one(gpumemt
     assert (
         "With one run a side, a change in time cannot be told from noise: identical runs can differ by 10%. "
         "Record each side with `gpumemtrace run --repeat 5`."
-    ) in " ".join(gpumemtrace.output("diff", *paths).split())
+    ) in prose(gpumemtrace.output("diff", *paths))
 
 
 def test_the_interval_comes_from_the_spread_between_runs(gpumemtrace):

@@ -7,6 +7,7 @@ from itertools import pairwise
 import pytest
 
 from cli.program import DATA, RECORDED, RECORDING
+from cli.screen import prose
 from support.gpu.report import CATEGORIES, MIB, Report, by_category
 
 WITNESSED = sorted(path.stem for path in DATA.glob("*.witnesses"))
@@ -202,9 +203,9 @@ def test_a_cache_that_training_fills_and_empty_cache_gives_back_is_no_pile(gpume
 
 def test_the_summary_fits_a_screen_with_the_cause_the_arithmetic_and_the_advice(gpumemtrace):
     text = gpumemtrace.output("report", RECORDING)
-    prose = " ".join(text.split())
-    assert "Peak 10,568 MiB (exact), 10,566 MiB at the end. The program asked for 4 B." in prose
-    assert "sum_squares<40000>(unsigned int*) grew the local-memory pool by 10,048 MiB" in prose
-    assert "(40,000 B frame + 576 B) x 2,048 threads x 132 SMs = 10,462 MiB" in prose
-    assert "cudaDeviceSetLimit(cudaLimitStackSize, 1024)" in prose
+    said = prose(text)
+    assert "Peak 10,568 MiB (exact), 10,566 MiB at the end. The program asked for 4 B." in said
+    assert "sum_squares<40000>(unsigned int*) grew the local-memory pool by 10,048 MiB" in said
+    assert "(40,000 B frame + 576 B) x 2,048 threads x 132 SMs = 10,462 MiB" in said
+    assert "cudaDeviceSetLimit(cudaLimitStackSize, 1024)" in said
     assert len(text.splitlines()) <= 24

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from cli.program import RECORDING, Program
+from cli.screen import prose
 
 YES, NO, NOISE, UNKNOWN = "reproduced", "not on this GPU", "within noise", "not measured"
 MIB = 1 << 20
@@ -46,7 +47,7 @@ class Case:
         return "edited.json"
 
     def text(self) -> str:
-        return " ".join(self._gpumemtrace.output("repro", "--from", self.save()).split())
+        return prose(self._gpumemtrace.output("repro", "--from", self.save()))
 
     def verdict(self, claim: str) -> str:
         (verdict,) = re.findall(r"\[([a-zA-Z ]+)\] " + re.escape(claim), self.text())

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from cli.program import RECORDING
+from cli.screen import prose
 
 
 @pytest.mark.parametrize(
@@ -36,8 +37,8 @@ def test_doctor_without_a_driver_says_what_is_missing_and_leaves_no_file(gpumemt
     Path("libcuda.so.1").touch()
     monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
     monkeypatch.setenv("TMPDIR", str(tmp_path))
-    prose = " ".join(gpumemtrace.output("doctor").split())
-    assert "ok library" in prose
-    assert "no driver libcuda.so.1 cannot be loaded" in prose
-    assert "Tracing needs an NVIDIA GPU and its driver" in prose
+    said = prose(gpumemtrace.output("doctor"))
+    assert "ok library" in said
+    assert "no driver libcuda.so.1 cannot be loaded" in said
+    assert "Tracing needs an NVIDIA GPU and its driver" in said
     assert os.listdir() == ["libcuda.so.1"]

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from cli.screen import prose
 from support.gpu.commands import Command, Outcomes
 from support.gpu.runner import plain_environment
 
@@ -56,7 +57,7 @@ def test_compute_sanitizer_finds_the_kernel_that_faulted(outcomes, tree, command
 def test_doctor_names_the_setting_that_brings_timing_back(outcomes, tree, untimed, mended):
     assert ids(outcomes[untimed]) == ["timing-gap"]
     assert outcomes[untimed].advised("gpumemtrace doctor"), str(outcomes[untimed])
-    assert "set GPUMEMTRACE_CUPTI" in " ".join(output_of(tree.cli, "doctor", **untimed.environment).split())
+    assert "set GPUMEMTRACE_CUPTI" in prose(output_of(tree.cli, "doctor", **untimed.environment))
     assert (ids(outcomes[mended]), outcomes[mended].processes[0]["timing"]["timed_launches"]) == ([], 1)
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from cli.screen import prose
 from support.gpu.commands import EXPANDABLE, Command
 from support.gpu.report import MIB
 from support.gpu.troubles.trouble import line_of
@@ -44,7 +45,7 @@ def test_pinned_tensors_have_their_line_and_take_a_power_of_two(outcomes, comman
     assert (line["count"], line["each_bytes"], line["rounded"]) == (4, 1024 * MIB, True)
     assert line["site"] == line_of(SCRIPT, "# Pinned.")
     assert process["pinned_peak_bytes"] == pytest.approx(outcome.witnesses["resident bytes"], rel=0.02)
-    assert ("power of two" in " ".join(outcome.screen.split()), outcome.findings) == (True, [])
+    assert ("power of two" in prose(outcome.screen), outcome.findings) == (True, [])
 
 
 @pytest.mark.parametrize(

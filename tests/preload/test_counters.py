@@ -3,12 +3,12 @@
 import ctypes
 import os
 import re
-import subprocess
 import time
 from pathlib import Path
 
 import pytest
 
+from cli.screen import prose
 from preload.paced import MS, paced, wait
 
 US = 1000
@@ -17,11 +17,6 @@ H100_BYTES_PER_NS = 3352.32
 
 def counted(trace, program, **options):
     return paced(trace, program, GPUMEMTRACE_COUNTERS="on", **options)
-
-
-def screen_of(run, *options):
-    command = [run.tree.cli, "report", run.recording, *options]
-    return " ".join(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
 
 
 def copies_and_spins(cuda):
@@ -51,7 +46,7 @@ def test_each_kernel_gets_its_own_bytes_and_occupancy(trace, chip):
     assert spin["counters"]["dram_read_bytes"] == pytest.approx(503 * US, rel=0.001)
     assert spin["variants"][0]["counters"] == spin["counters"]
     assert (run.process["timing"]["counters"], run.stderr) == (True, "")
-    assert re.search(r"achieved occ\. copy 20 [\d,]+ MiB \d+ MiB 75% 50% spin 20", screen_of(run))
+    assert re.search(r"achieved occ\. copy 20 [\d,]+ MiB \d+ MiB 75% 50% spin 20", run.screen())
 
 
 def test_a_short_kernel_is_measured_only_with_its_samples_to_itself(trace):
@@ -112,7 +107,7 @@ def test_where_they_cannot_be_had_there_is_one_line_and_a_normal_run(trace, vari
     assert run.stderr == f"gpumemtrace: the GPU's counters are not sampled: {why}; see `gpumemtrace doctor`\n"
     assert (run.kernels["copy"]["launches"], run.kernels["copy"]["counters"]) == (20, None)
     assert (run.process["complete"], run.findings) == (True, [])
-    assert f"The counters were not sampled: {why}." in screen_of(run)
+    assert f"The counters were not sampled: {why}." in run.screen()
 
 
 def test_a_run_with_no_sample_does_not_pass_for_sampled(trace):
@@ -128,7 +123,7 @@ def test_they_stop_for_the_programs_own_profiler(trace):
     run = counted(trace, program)
     assert run.returned == 0
     assert run.kernels["copy"]["counters"]["launches"] == 20
-    assert "not sampled to the end: the program's own profiler has CUPTI." in screen_of(run)
+    assert "not sampled to the end: the program's own profiler has CUPTI." in run.screen()
 
 
 @pytest.mark.parametrize(
@@ -137,7 +132,7 @@ def test_they_stop_for_the_programs_own_profiler(trace):
 )
 def test_doctor_tries_them_and_says_how_to_get_permission(trace, restricted, said):
     run = trace.command(trace.tree.cli, "doctor", preload=[], FAKE_COUNTERS_RESTRICTED=restricted)
-    assert re.search(said, " ".join(run.stdout.split()))
+    assert re.search(said, prose(run.stdout))
 
 
 def test_the_toolkits_cupti_takes_the_metrics_in_one_pass():

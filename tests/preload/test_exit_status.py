@@ -16,11 +16,6 @@ WORKERS = Path(__file__).parent / "programs" / "workers.py"
 HELPER = f"{sys.executable} -S -c \"import ctypes; ctypes.CDLL('libcuda.so.1').cuInit(0)\""
 
 
-def screen(run, *paths):
-    text = subprocess.check_output([run.tree.cli, "report", *(paths or run.recordings)], text=True)
-    return " ".join(text.split())
-
-
 def under_run(tree):
     return {"launcher": [tree.cli, "run", "--"], "preload": [], "GPUMEMTRACE_REPORT": None}
 
@@ -32,7 +27,7 @@ def test_status_is_recorded_however_the_process_exits(trace, function):
         {"status": 3, "signal": None},
         function == "exit",
     )
-    assert screen(run).count("exited with status 3") == 1
+    assert run.screen().count("exited with status 3") == 1
 
 
 def test_report_at_exit_has_the_status(trace):
@@ -45,7 +40,7 @@ def test_report_at_exit_has_the_status(trace):
 def test_status_0_is_not_on_the_screen(trace):
     run = trace.linked("workload")
     assert run.process["exit"] == {"status": 0, "signal": None}
-    assert "status" not in screen(run)
+    assert "status" not in run.screen()
 
 
 def test_signal_is_known_under_run_and_stays_in_the_recording(trace, tree):
@@ -86,7 +81,7 @@ def test_children_of_fork_and_vfork_leave_the_parents_status_alone(trace):
 def test_forked_workers_are_not_said_to_have_crashed(trace, rank):
     run = trace.command(sys.executable, "-B", "-S", WORKERS, "fork", "compute", RANK=rank, WORLD_SIZE=1)
     assert [run.report_on(path)["exit"] for path in run.recordings] == [{"status": 0, "signal": None}] * 4
-    text = screen(run)
+    text = run.screen()
     assert [word for word in ("crashed", "killed", "Incomplete") if word in text] == []
 
 

@@ -3,7 +3,6 @@
 import ctypes
 import os
 import shutil
-import subprocess
 import threading
 
 import pytest
@@ -11,10 +10,6 @@ import pytest
 from preload.figures import GIB, MIB, pick
 
 NO_BINARY = "CUDA_ERROR_NO_BINARY_FOR_GPU"
-
-
-def screen(run, *options):
-    return subprocess.check_output([run.tree.cli, "report", run.recording, *options], text=True)
 
 
 def failures(run):
@@ -48,8 +43,8 @@ def test_threads_that_bind_a_context_after_their_first_call_are_only_in_the_full
 
     run = trace(program, GPUMEMTRACE_MAX_SIZE=cap)
     assert (failures(run), run.findings) == ([("cuMemAlloc", 40, "got_context")], [])
-    assert "failed call" not in screen(run)
-    assert "then got a context" in screen(run, "--full")
+    assert "failed call" not in run.screen()
+    assert "then got a context" in run.screen("--full")
 
 
 def test_one_thread_that_never_gets_a_context_is_found_among_many_that_do(trace):
@@ -64,7 +59,7 @@ def test_one_thread_that_never_gets_a_context_is_found_among_many_that_do(trace)
     assert "allocate_without_context" in [
         frame["function"] for frame in run.process["failed_calls"][1]["stack"]
     ]
-    assert "1 kind of failed call" in screen(run)
+    assert "1 kind of failed call" in run.screen()
 
 
 def test_launch_that_is_made_again_with_a_context_did_not_fail(trace):
@@ -124,7 +119,7 @@ def test_lack_of_memory_that_a_retry_got_over_is_not_on_the_first_screen(trace):
 
     run = trace(program)
     assert (failures(run), run.findings) == ([("cuMemAlloc", 1, "retried")], [])
-    assert "failed call" not in screen(run)
+    assert "failed call" not in run.screen()
 
 
 @pytest.mark.parametrize(
@@ -172,7 +167,7 @@ LAUNCH_FOREIGN = ("try_to_launch", b"fp8")
 def test_library_that_asks_about_a_kernel_and_does_without_it_raises_nothing(probe, name, status):
     run = probe(name, ASK_PLAIN, ASK_FOREIGN, ASK_FOREIGN, status=status)
     assert (failures(run), run.findings) == ([("cuLibraryGetKernel", 2, "other_code_ran")], [])
-    assert "failed call" not in screen(run)
+    assert "failed call" not in run.screen()
 
 
 @pytest.mark.parametrize("name", ["libnccl.so.2", "libsolver.so"])

@@ -18,11 +18,6 @@ def allocators(run):
     return {allocator["name"]: allocator for allocator in run.device["allocators"]}
 
 
-def screen(run):
-    text = subprocess.check_output([run.tree.cli, "report", run.recording], text=True)
-    return " ".join(text.split())
-
-
 def wrong_uses(allocator):
     return tuple(allocator["carving"][name] for name in ("unknown_frees", "overlaps", "strays"))
 
@@ -41,7 +36,7 @@ def test_the_example_shows_its_labels_and_its_leak(trace, tree):
     (finding,) = run.process["findings"]
     assert (finding["id"], finding["site"], finding["bytes"]) == ("leak", leaking, 41 * 8 * MIB)
     assert '"kv cache"' in finding["message"]
-    assert "weights 512 MiB" in screen(run)
+    assert "weights 512 MiB" in run.screen()
 
 
 def test_the_cured_example_has_no_finding(trace, tree):
@@ -123,7 +118,7 @@ def test_wrong_use_is_counted_and_the_program_goes_on(trace):
     assert wrong_uses(pool) == (2, 1, 2)
     assert pool["peak_live_bytes"] == 4096
     assert pool["carving"]["first_overlap_site"] == site(Path(__file__), "# On top.")
-    text = screen(run)
+    text = run.screen()
     assert "2 frees of an unknown address; 1 allocation on top of a live one, first at" in text
     assert "had not given it" in text
     assert '"allocator" is said to be on GPU -1' in text
@@ -140,7 +135,7 @@ def test_an_allocator_that_is_named_before_cuda_starts_is_seen(trace):
 
     run = trace(program, start=False)
     assert allocators(run)["own pytorch"]["peak_live_bytes"] == 100
-    assert "\x1b" not in screen(run)
+    assert "\x1b" not in run.screen()
 
 
 def test_its_blocks_are_those_that_it_uses_and_a_freed_block_takes_its_allocations_along(trace):
@@ -180,7 +175,7 @@ def test_two_allocators_in_one_block_count_it_once_and_it_is_not_called_idle(tra
         "large": 0,
     }
     assert run.findings == []
-    assert "large's allocations lay in memory that is not its own" in screen(run)
+    assert "large's allocations lay in memory that is not its own" in run.screen()
 
 
 def test_a_block_that_stays_mostly_empty_is_idle(trace):

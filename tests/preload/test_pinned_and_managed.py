@@ -1,7 +1,6 @@
 """Pinned and managed memory have ledgers of their own, each at its own peak."""
 
 import ctypes
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -15,11 +14,6 @@ KINDS = {"pinned": ("cuMemHostAlloc", "cuMemFreeHost"), "managed": ("cuMemAllocM
 
 def here(ending):
     return f"{Path(__file__).name}:{line_ending(Path(__file__), ending)}"
-
-
-def screen_of(run, *options):
-    command = [run.tree.cli, "report", *options, run.recording]
-    return " ".join(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
 
 
 @pytest.mark.parametrize("capped", [False, True], ids=["whole", "capped"])
@@ -51,16 +45,16 @@ def test_ledger_has_the_lines_that_were_live_at_the_peak(trace, kind, capped):
         (32 * MIB, 2, None, False, here("# Unlike.")),
     ]
     assert run.process["managed_ledger" if kind == "pinned" else "pinned_ledger"] == []
-    assert f"300 MiB 3 x 100 MiB {here('# Alike.')} {make} 32 MiB 2 buffers" in screen_of(run)
+    assert f"300 MiB 3 x 100 MiB {here('# Alike.')} {make} 32 MiB 2 buffers" in run.screen()
     if capped:
         assert_cap_held(run, 256 * KIB)
 
 
 def test_little_of_it_has_lines_only_in_the_full_report(trace):
     run = trace(lambda cuda: cuda.make("cuMemHostAlloc", 8 * MIB, 0))
-    assert "of managed memory, 8 MiB of pinned host memory." in screen_of(run)
-    assert "cuMemHostAlloc" not in screen_of(run)
-    assert "cuMemHostAlloc 8 MiB 1 8 MiB" in screen_of(run, "--full")
+    assert "of managed memory, 8 MiB of pinned host memory." in run.screen()
+    assert "cuMemHostAlloc" not in run.screen()
+    assert "cuMemHostAlloc 8 MiB 1 8 MiB" in run.screen("--full")
 
 
 @pytest.mark.parametrize(
@@ -81,7 +75,7 @@ def test_pytorchs_rounding_is_told_of_where_the_sizes_show_it(trace, tree, size,
         (4, size, rounded),
         (1, 128 * MIB, False),
     ]
-    assert ("rounds each request up to a power of two" in screen_of(run), run.findings) == (rounded, [])
+    assert ("rounds each request up to a power of two" in run.screen(), run.findings) == (rounded, [])
 
 
 def test_lines_past_the_largest_hundred_are_summed(trace):

@@ -56,7 +56,7 @@ def test_each_line_has_its_library_and_each_pool_its_own_row(run):
     assert bytes_by(run.device["ledger"], "library", "allocator", category="allocations") == {
         (name, pool): (2000 - 100 * place) * MIB for place, (_, name, pool) in enumerate(LIBRARIES)
     }
-    screen = " ".join(subprocess.check_output([run.tree.cli, "report", run.recording], text=True).split())
+    screen = run.screen()
     for row in (
         "CuPy's pool 2,000 MiB",
         "RMM's pool 1,700 MiB",

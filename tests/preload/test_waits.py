@@ -53,8 +53,7 @@ def test_a_wait_that_leaves_the_gpu_idle_is_found_at_its_line(trace):
         f"The host waited for the GPU 100 times at {site}, for 400 ms, and then left it idle for 297 ms: 43% "
         "of the loop's time. Not waiting could save up to 297 ms."
     )
-    command = [trace.tree.cli, "report", run.recording, "--full"]
-    screen = " ".join(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
+    screen = run.screen("--full")
     assert "The GPU was busy for 400 ms: 57% of the run, and 57% from its first work to its last." in screen
     assert f"{site} cuMemcpyDtoH 100 400 ms 297 ms" in screen
 

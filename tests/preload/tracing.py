@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from cli.screen import prose
 from preload.child.parcel import pack
 from support.pytorches import own_libstdcxx
 from support.tree import Tree
@@ -51,6 +52,11 @@ class Run:
         assert result.returncode == 0, result.stderr
         (process,) = json.loads(result.stdout)["processes"]
         return process
+
+    def screen(self, *options) -> str:
+        """What `report` prints, without the line breaks and the padding."""
+        command = [self.tree.cli, "report", *self.recordings, *options]
+        return prose(subprocess.check_output(command, text=True, timeout=HANG_SECONDS))
 
     @cached_property
     def process(self) -> dict:
