@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 
 from support.gpu.runner import plain_environment
+from support.tensors import check_uneven_ranks
 
-JOB = Path(__file__).parent / "programs" / "pytorch_job.py"
+PROGRAMS = Path(__file__).parent / "programs"
 RANKS = 4
 
 
@@ -56,7 +57,7 @@ def test_under_mpirun_the_rank_with_the_large_frame_stands_out(tree, tmp_path, w
     assert (outlier["rank"], outlier["reason"]) == (RANKS - 1, "local memory")
 
 
-def test_under_torchrun_the_rank_that_calls_igamma_stands_out(tree, tmp_path):
+def under_torchrun(tree, folder: Path, script: str) -> dict:
     if find_spec("torch") is None:
         pytest.skip("torch is not installed")
     torchrun = [
@@ -66,9 +67,18 @@ def test_under_torchrun_the_rank_that_calls_igamma_stands_out(tree, tmp_path):
         "--master-addr=127.0.0.1",
         f"--nproc-per-node={RANKS}",
     ]
-    job = launch(
-        tree, tmp_path, [tree.cli, "run", "-o", "job", "--", *torchrun, JOB], GLOO_SOCKET_IFNAME="lo"
-    )
+    command = [tree.cli, "run", "-o", "job", "--", *torchrun, PROGRAMS / script]
+    return launch(tree, folder, command, GLOO_SOCKET_IFNAME="lo")
+
+
+def test_under_torchrun_the_rank_that_calls_igamma_stands_out(tree, tmp_path):
+    job = under_torchrun(tree, tmp_path, "pytorch_job.py")
     (outlier,) = [each for each in job["outliers"] if each["measure"] == "local_memory_bytes"]
     assert outlier["rank"] == RANKS - 1
     assert "Igamma" in outlier["reason"]
+
+
+def test_each_ranks_tensors_are_its_own_figure_and_the_large_batch_stands_out(tree, runner, tmp_path):
+    job = under_torchrun(tree, tmp_path, "uneven_ranks.py")
+    shutil.copytree(tmp_path, runner.kept / "uneven-ranks", dirs_exist_ok=True)
+    check_uneven_ranks(job, tmp_path)

@@ -47,3 +47,11 @@ def values_of(name: str, report) -> Iterator[str]:
 def without_times(allocator: dict) -> dict:
     """What two runs of one program have in common."""
     return {name: value for name, value in allocator.items() if name not in ("peak_ns", "timeline")}
+
+
+def check_uneven_ranks(job: dict, folder: Path) -> None:
+    """A job of gpu/programs/uneven_ranks.py, against the peaks that its ranks left in `folder`."""
+    own = [int((folder / f"peak-{rank}").read_text()) for rank in range(job["ranks"])]
+    assert [member["tensor_peak_bytes"] for member in job["members"]] == own
+    (outlier,) = [each for each in job["outliers"] if each["measure"] == "tensor_peak_bytes"]
+    assert (outlier["rank"], outlier["value"], outlier["reason"]) == (2, own[2], "activations")

@@ -4,11 +4,10 @@ import ast
 import os
 import subprocess
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 
 from support.metrics import Page
-from support.tree import Tree
+from support.watch import Folder
 
 PUPPET = Path(__file__).parents[1] / "programs" / "puppet.py"
 
@@ -33,19 +32,7 @@ class Puppet:
         self.process.wait()
 
 
-class Stage(ExitStack):
-    """A folder of recordings. What was started on it is killed at its end."""
-
-    def __init__(self, tree: Tree, folder: Path):
-        super().__init__()
-        self.tree = tree
-        self.folder = folder
-
-    def spawn(self, command, **options) -> subprocess.Popen:
-        process = self.enter_context(subprocess.Popen(command, **options))
-        self.callback(process.kill)
-        return process
-
+class Stage(Folder):
     def start(self, *arguments, launcher=(), **variables) -> Puppet:
         fakes = self.tree.program("fakes")
         preload = f"{fakes}/pytorch/libc10_cuda.so {self.tree.library} {fakes}/libkernel-driver.so"

@@ -12,30 +12,10 @@ from struct import pack
 
 import pytest
 
+from cli.screen import prose
 from preload.figures import MIB
 from preload.paced import MS, new_tensor, step, with_cache
-from support.metrics import eventually
-
-
-class Watch:
-    def __init__(self, stage, *arguments):
-        self._file = stage.folder.parent / "shown.txt"
-        with self._file.open("w") as shown:
-            self.process = stage.spawn(
-                [stage.tree.cli, "report", "--watch", stage.folder, *arguments], stdout=shown
-            )
-        self._seen = 0
-
-    @property
-    def text(self):
-        """With single spaces between columns."""
-        return re.sub(r"(?m)^ ", "", re.sub(" +", " ", self._file.read_text()))
-
-    def shows(self, pattern, meanwhile=lambda: None):
-        """After whatever was waited for last."""
-        found = eventually(lambda: (meanwhile(), re.compile(pattern).search(self.text, self._seen))[1])
-        self._seen = found.end()
-        return found
+from support.watch import Watch
 
 
 def test_it_waits_for_a_process_shows_it_in_full_and_ends_with_its_report(stage):
@@ -132,10 +112,10 @@ def test_no_report_has_a_running_process_at_the_end(trace, tree, arguments):
             step(cuda, kernel, ns=30 * MS)
         return subprocess.check_output(command, env={}).decode()
 
-    prose = " ".join(with_cache(trace, program).returned.split())
-    assert "piled up" in prose
-    assert re.search(r"The process holds [\d,]+ MiB now", prose)
-    assert not re.search("(at|to) the end", prose)
+    said = prose(with_cache(trace, program).returned)
+    assert "piled up" in said
+    assert re.search(r"The process holds [\d,]+ MiB now", said)
+    assert not re.search("(at|to) the end", said)
 
 
 def test_with_full_it_refreshes_the_whole_report(stage):
