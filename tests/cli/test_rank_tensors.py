@@ -6,6 +6,8 @@ from cli.audited import as_json
 from cli.program import RECORDING
 from cli.screen import prose
 from cli.tensor_runs import MIB, gpu, line, process, save, seen, training, unseen
+from support.archives import unpack
+from support.tensors import check_uneven_ranks
 
 NO_AFTER = (
     "after is required, unless --rank A --rank B names two ranks of one job; see `gpumemtrace diff --help`"
@@ -121,3 +123,12 @@ def test_a_side_without_ranks_is_named(gpumemtrace):
     assert gpumemtrace.refusal("diff", four_ranks(), RECORDING, "--rank", "0") == (
         f"{RECORDING}: there is no process of rank 0"
     )
+
+
+def test_real_ranks_have_their_own_peaks_and_differ_most_in_activations(gpumemtrace, tmp_path):
+    folder = unpack("tensors/ranks.tar.xz", tmp_path / "real")
+    (job,) = as_json(gpumemtrace, "report", folder / "job")["jobs"]
+    check_uneven_ranks(job, folder)
+    gain = int((folder / "peak-2").read_text()) - int((folder / "peak-0").read_text())
+    text = prose(gpumemtrace.output("diff", folder / "job", "--rank", "0", "--rank", "2"))
+    assert f"PyTorch's tensors +{gain / MIB:,.0f} MiB: activations" in text
