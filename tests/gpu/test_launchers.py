@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from support.gpu.commands import PROGRAMS
 from support.gpu.runner import plain_environment
 from support.tensors import check_uneven_ranks
 
-PROGRAMS = Path(__file__).parent / "programs"
 RANKS = 4
 
 

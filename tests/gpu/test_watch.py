@@ -3,18 +3,18 @@
 import sys
 from contextlib import closing
 from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
 
 from support.gpu import nvidia_smi
+from support.gpu.commands import PROGRAMS
 from support.gpu.program import Program
 from support.gpu.report import MIB
 from support.gpu.runner import plain_environment
-from support.source_lines import line_ending
+from support.tensors import site
 from support.watch import Folder, Watch
 
-SCRIPT = Path(__file__).parent / "programs" / "serve.py"
+SCRIPT = PROGRAMS / "serve.py"
 
 
 def test_each_worker_has_nvidia_smis_figure_and_only_the_one_that_leaks_has_a_finding(tree, runner, tmp_path):
@@ -41,7 +41,7 @@ def test_each_worker_has_nvidia_smis_figure_and_only_the_one_that_leaks_has_a_fi
         watch.shows(
             rf"2 processes hold {sum(held):,} MiB.*\n\n.*\n"
             rf"\d {healthy.pid} 0 .* {held[0]:,} [\d,]+ \S+\n"
-            rf"\d {leaky.pid} 1 .* {held[1]:,} [\d,]+ \S+ leak, serve.py:{line_ending(SCRIPT, '# Kept.')}\n"
+            rf"\d {leaky.pid} 1 .* {held[1]:,} [\d,]+ \S+ leak, {site(SCRIPT, '# Kept.')}\n"
         )
         for worker in workers:
             watch.shows(rf"{worker.pid} PyTorch {worker.witnesses['reserved'] // MIB:,} ")
