@@ -21,12 +21,17 @@ Holding holding_of(const recording::Holding& found, uint64_t count, uint64_t byt
   return holding;
 }
 
-std::vector<Sighting> sightings_in(std::span<const Cache> caches, uint64_t time_ns) {
+// Threads without the GIL go on during a census, and no object can have what they make until it is over.
+bool was_there_to_find(const LiveTensor& tensor, const Censuses::Latest& census) {
+  return tensor.made_ns <= census.time_ns - std::min(census.time_ns, census.pause_ns);
+}
+
+std::vector<Sighting> sightings_in(std::span<const Cache> caches, const Censuses::Latest& census) {
   using Aged = std::pair<uint64_t, Sighting>;  // With the serial of its oldest tensor.
   std::map<std::tuple<Id, Id, Id>, Aged> groups;
   for (const Cache& cache : caches) {
     for (const auto& [address, tensor] : cache.tensors.live) {
-      if (tensor.made_ns > time_ns) continue;
+      if (tensor.life.holding == 0 && !was_there_to_find(tensor, census)) continue;
       const Sighting first{cache.allocator.id, tensor.stack, tensor.life.holding, 0, 0, tensor.bytes};
       auto& [serial, sum] =
           groups.try_emplace({first.allocator, first.stack, first.holding}, tensor.serial, first)
@@ -109,7 +114,7 @@ bool Censuses::is_held_remotely(Id stack) const {
 void Censuses::take_sightings(Latest& census, std::span<const Cache> caches) {
   is_unsettled = false;
   ++revision;
-  census.sightings = sightings_in(caches, census.time_ns);
+  census.sightings = sightings_in(caches, census);
   std::map<Id, std::vector<Sighting>> seen;
   for (const Sighting& sighting : census.sightings) {
     if (sighting.stack != 0) seen[sighting.stack].push_back(sighting);
@@ -130,7 +135,7 @@ void Censuses::begin(const recording::Census& census, const Memory& memory, std:
   const Id unheld = id_of({});
   for (Cache& cache : caches) {
     for (auto& [address, tensor] : cache.tensors.live) {
-      if (tensor.made_ns <= census.time_ns && (census.is_whole || !is_held_remotely(tensor.stack)))
+      if (was_there_to_find(tensor, begun) && (census.is_whole || !is_held_remotely(tensor.stack)))
         tensor.life.holding = unheld;
     }
   }

@@ -154,6 +154,7 @@ inline void HeapWalk::reach(Step step) {
   if (tier_ < Tier::kDetours && (is == Is::kTraceback || is == Is::kFrame || is == Is::kFunctionCache))
     return detours_.push_back(step);
   step.tier = tier_;
+  step.is_method = is == Is::kMethod;
   step.is_repeat = !seen_.add(step.object);
   if (is == Is::kTensor) {
     tensors_.push_back(static_cast<uint32_t>(steps_.size()));
@@ -175,17 +176,30 @@ inline bool HeapWalk::is_followed(Object holder, Object referent) {
   return tier_ == Tier::kLibraryGlobals || users_modules_.contains(heap_.module_of_class(referent));
 }
 
+inline void HeapWalk::spread_from(size_t index) {
+  const Object object = steps_[index].object;
+  referents_.clear();
+  heap_.add_referents(object, referents_);
+  for (const Object referent : referents_) {
+    bounds_.count_step();
+    if (is_followed(object, referent)) reach({.object = referent, .from = static_cast<uint32_t>(index)});
+  }
+}
+
+// A bound method is often the shortest way to its object, but nobody knows the object by that name.
 void HeapWalk::spread() {
-  for (; spread_steps_ < steps_.size(); ++spread_steps_) {
-    const Step step = steps_[spread_steps_];
-    if (step.is_repeat) continue;
-    referents_.clear();
-    heap_.add_referents(step.object, referents_);
-    for (const Object referent : referents_) {
-      bounds_.count_step();
-      if (is_followed(step.object, referent))
-        reach({.object = referent, .from = static_cast<uint32_t>(spread_steps_)});
+  while (spread_steps_ < steps_.size()) {
+    std::vector<size_t> methods;
+    for (; spread_steps_ < steps_.size(); ++spread_steps_) {
+      const Step& step = steps_[spread_steps_];
+      if (step.is_repeat) continue;
+      if (step.is_method) {
+        methods.push_back(spread_steps_);
+      } else {
+        spread_from(spread_steps_);
+      }
     }
+    for (const size_t index : methods) spread_from(index);
   }
 }
 

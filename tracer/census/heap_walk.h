@@ -41,6 +41,7 @@ class HeapWalk {
     Tier tier = Tier::kUsersGlobals;
     bool is_root = false;
     bool is_repeat = false;
+    bool is_method = false;
   };
 
   struct Root {
@@ -94,6 +95,7 @@ class HeapWalk {
   bool is_followed(Object holder, Object referent);
   void add_root(Object object, Root root);
   void reach(Step step);
+  void spread_from(size_t index);
   void spread();
 
   PythonHeap& heap_;

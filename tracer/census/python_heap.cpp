@@ -39,6 +39,7 @@ constexpr auto kKindsByName = std::to_array<std::pair<std::string_view, Is>>({
     {"_queue.SimpleQueue", Is::kSequence},
     {"cell", Is::kCell},
     {"function", Is::kFunction},
+    {"method", Is::kMethod},
     {"type", Is::kType},
     {"module", Is::kModule},
     {"frame", Is::kFrame},

@@ -31,6 +31,7 @@ struct ObjectKind {
     kSequence,
     kCell,
     kFunction,
+    kMethod,  // A function that is bound to an object.
     kType,
     kModule,
     kFrame,

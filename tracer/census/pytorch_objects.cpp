@@ -173,22 +173,26 @@ uintptr_t PytorchObjects::end_of(uintptr_t node) {
 }
 
 // A node also has padding with stale pointers, so a pointer to a tensor proves nothing. In a SavedVariable,
-// a null pointer to a forward gradient follows it, and after one to three words and two numbers, five flags.
+// a null pointer to a forward gradient follows it. An empty one points to the undefined tensor.
+bool PytorchObjects::begins_like_saved_variable(uintptr_t address) {
+  return memory_.word(address) != 0 && memory_.word(address + kWord) == 0 &&
+         memory_.word(address + 2 * kWord) == 0 && type_at(memory_.word(address)).is == Class::kTensor;
+}
+
+// After one to three more words and two numbers come five flags.
 bool PytorchObjects::is_saved_variable(uintptr_t address) {
   constexpr uintptr_t kFlagsMask = 0xFF'FF'FF'FF'FF;
   constexpr uintptr_t kOthersThanDefault = 0x01'01'01'01'00;
   constexpr uintptr_t kOriginalOrOutput = 0x01'00'01'00'00;
-  if (memory_.word(address) == 0 || memory_.word(address + kWord) != 0 ||
-      memory_.word(address + 2 * kWord) != 0)
-    return false;
   const auto has_flags = [&](uintptr_t words) {
     const uintptr_t flags = memory_.word(address + words * kWord) & kFlagsMask;
     return (flags & ~kOthersThanDefault) == 0 && (flags & kOriginalOrOutput) != 0;
   };
-  return (has_flags(5) || has_flags(6) || has_flags(7)) &&
-         type_at(memory_.word(address)).is == Class::kTensor;
+  return (has_flags(5) || has_flags(6) || has_flags(7)) && begins_like_saved_variable(address);
 }
 
+// Three rising pointers need not be a vector: those of two vectors that lie side by side can span any part of
+// the heap, with other graphs' nodes in it.
 void PytorchObjects::add_saved(uintptr_t begin, uintptr_t end, std::vector<uintptr_t>& saved) {
   constexpr uintptr_t kMaxVectorBytes = 1 << 20;
   for (uintptr_t at = begin; at < end; at += kWord) {
@@ -197,7 +201,8 @@ void PytorchObjects::add_saved(uintptr_t begin, uintptr_t end, std::vector<uintp
     const uintptr_t limit = memory_.word(at + 2 * kWord);
     if (is_saved_variable(at)) {
       saved.push_back(first);
-    } else if (first < last && last <= limit && limit - first <= kMaxVectorBytes && first % 16 == 0) {
+    } else if (first < last && last <= limit && limit - first <= kMaxVectorBytes && first % 16 == 0 &&
+               begins_like_saved_variable(first)) {
       for (uintptr_t item = first; item < last; item += kWord) {
         if (is_saved_variable(item)) saved.push_back(memory_.word(item));
       }

@@ -54,6 +54,7 @@ class PytorchObjects {
   Type type_with(uintptr_t virtual_functions);
   uintptr_t fields_of(uintptr_t counted);
   uintptr_t end_of(uintptr_t node);
+  bool begins_like_saved_variable(uintptr_t address);
   bool is_saved_variable(uintptr_t address);
   void add_saved(uintptr_t begin, uintptr_t end, std::vector<uintptr_t>& saved);
   Object context_of(uintptr_t node, uintptr_t end, std::vector<uintptr_t>& saved);

@@ -76,15 +76,40 @@ class Doubles(torch.autograd.Function):
 
 
 def graphs():
-    global weight, latest, custom, indexed, spent
+    global weight, latest, custom, indexed, columns, spent
     weight = block(16, requires_grad=True)
     for _ in range(3):
         latest = (weight * block(16)).tanh().sum()
         kept.append(latest)
     custom = Doubles.apply(weight).sum()
     indexed = weight[torch.zeros(1024, dtype=torch.int64)].sum()
+    columns = weight.view(2, -1)[:, torch.zeros(512, dtype=torch.int64)].sum()
     spent = weight.tanh().sum()
     spent.backward()
+    census()
+
+
+def neighbours():
+    """A convolution's node has several vectors, between whose buffers lie the nodes of other graphs."""
+    global first, layers
+    layers = nn.Sequential(*(nn.Conv2d(4, 4, 3, padding=1, bias=False) for _ in range(16)))
+    litter = [torch.ones(1, requires_grad=True).expand(2, 2) for _ in range(3000)]
+    kept.extend(layers(torch.ones(1, 4, 16, 16)).sum() for _ in range(8))
+    del litter[::2]
+    first = [layers(torch.ones(1, 4, 16, 16)).sum()]
+    kept.extend(layers(torch.ones(1, 4, 16, 16)).sum() for _ in range(8))
+    del litter
+    kept[:] = [[[kept[:]]]]
+    census()
+
+
+def bound():
+    global outer
+    outer = nn.Module()
+    outer.wrapper = nn.Module()
+    outer.wrapper.inner = nn.Linear(32, 32, bias=False)
+    outer.shortcut = outer.wrapper.inner.forward
+    kept.append(nn.Linear(32, 64, bias=False).forward)
     census()
 
 
