@@ -62,6 +62,13 @@ struct ChurnEvidence {
   const ProcessReport* process;
 };
 
+// Its retries were then only the first signs of what the finding about the lack of memory tells.
+bool has_run_out(const DeviceReport& device) {
+  return std::ranges::any_of(device.all_allocators(), [](const AllocatorReport& allocator) {
+    return allocator.refusal && !allocator.refusal->recovered;
+  });
+}
+
 Detections<ChurnEvidence> find_allocation_churn(const ProcessReport& process) {
   Detections<ChurnEvidence> found;
   for (const DeviceReport& device : process.devices) {
@@ -69,6 +76,7 @@ Detections<ChurnEvidence> find_allocation_churn(const ProcessReport& process) {
     const AllocationChurn& churn = *device.allocation_churn;
     // NCCL's buffers go with their communicator, and destroying that is the cure for their piling up.
     if (churn.origin.owner.value_or("").starts_with("libnccl")) continue;
+    if (is_mostly_retries(churn) && has_run_out(device)) continue;
     const uint64_t loop_ns = churn.last_ns - churn.first_ns;
     found.push_back(
         {fmt::format(

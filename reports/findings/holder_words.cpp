@@ -9,6 +9,26 @@
 #include "reports/text/tensor_text.h"
 
 namespace gmt::reports {
+namespace {
+
+// They go by the object that has them all, if there is one.
+std::string other_holders_text(std::span<const TensorHolder> holders) {
+  constexpr uint64_t kLeastPart = 8;
+  const uint64_t first_bytes = holders.front().bytes;
+  uint64_t other_bytes = 0;
+  Text common = holders.front().path;
+  for (const TensorHolder& other : holders.subspan(1)) {
+    other_bytes += other.bytes;
+    common = common_holder(common, other.path);
+  }
+  if (other_bytes <= first_bytes / kLeastPart) return "";
+  if (common && common != holders.front().path)
+    return fmt::format(", and {} as a whole {}", holder_name(*common).variable, size_text(first_bytes + other_bytes));
+  return fmt::format(", and {} {}", counted(holders.size() - 1, "more holder has", "more holders have"),
+                     size_text(other_bytes));
+}
+
+}  // namespace
 
 std::string who_holds_text(std::span<const TensorHolder> holders, std::string_view allocator) {
   if (holders.empty()) return "";
@@ -16,17 +36,10 @@ std::string who_holds_text(std::span<const TensorHolder> holders, std::string_vi
   const char* how = first.kind == HolderKind::kGraph  ? " through an autograd graph"
                     : first.kind == HolderKind::kView ? " through small views"
                                                       : "";
-  uint64_t other_bytes = 0;
-  for (const TensorHolder& other : holders.subspan(1)) other_bytes += other.bytes;
-  const std::string others =
-      other_bytes <= first.bytes / 4
-          ? ""
-          : fmt::format(", and {} {}", counted(holders.size() - 1, "more holder has", "more holders have"),
-                        size_text(other_bytes));
   const auto [function, variable] = holder_name(first.path);
   return fmt::format(" {}{} holds {}{} ({}){}.", function.empty() ? "" : "In " + function + ", ", variable,
                      size_text(first.bytes), how, tensors_text(first.count, first.type, item_name(allocator)),
-                     others);
+                     other_holders_text(holders));
 }
 
 std::vector<TensorHolder> telling_holders(const CacheState& cache) {

@@ -62,8 +62,8 @@ Detections<const Variant*> find_low_occupancy(const ProcessReport& process) {
       if (worst == nullptr) worst = &variant;
       if (variant.block == worst->block) ns += variant.time_ns->total;
     }
-    // NVIDIA's libraries choose their shapes by measuring, and nobody else can change them.
-    if (worst == nullptr || is_nvidias(kernel.owner) || !matters(ns, total_ns)) continue;
+    // NVIDIA's libraries and the frameworks choose their own shapes, and their users cannot change them.
+    if (worst == nullptr || is_known_library(kernel.owner) || !matters(ns, total_ns)) continue;
     found.push_back({fmt::format("{} takes {} of the kernel time ({}) in blocks of {} threads, at a "
                                  "predicted occupancy of {}: {}.",
                                  short_name(kernel.name), percent_text(share_of(ns, total_ns)), time_text(ns),

@@ -123,6 +123,13 @@ bool is_nvidias(const Text& module) {
       module, {"libcublas", "libcudnn", "libcufft", "libcurand", "libcusolver", "libcusparse", "libnccl"});
 }
 
+bool is_known_library(const Text& module) {
+  return std::ranges::any_of(kLibraryFiles, [&](const KnownAs& known) {
+    const auto& [start, name] = known;
+    return module && module->starts_with(start);
+  });
+}
+
 Text library_name(std::string_view path) {
   const std::string file = file_name(path);
   if (file.find(".so") == std::string::npos) return std::nullopt;

@@ -74,6 +74,9 @@ Text library_name(std::string_view path);
 // cuBLAS and its like, by the file's name.
 bool is_nvidias(const Text& module);
 
+// Those, and the frameworks' own libraries.
+bool is_known_library(const Text& module);
+
 // Of an Origin or a Holder.
 Text maker_name(const auto& maker) { return maker.library ? maker.library : maker.owner; }
 

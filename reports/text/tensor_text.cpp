@@ -102,13 +102,14 @@ std::string maker_text(const Origin& origin, size_t width, bool by_node) {
                                 ? ""
                                 : folder_in_library(origin, inner) + inner.without_function();
   const auto text_with = [&](const std::string& what) {
-    const std::string pass = !origin.node ? "" : by_node || what.empty() ? *origin.node : "backward";
+    std::string pass = origin.node || origin.forward_site ? "backward" : "";
+    if (origin.node && (by_node || what.empty())) pass = *origin.node;
     return with_between(with_between(pass, " of ", what), ", ", place);
   };
   const std::string operation = without_outer_functions(origin.operation.value_or(""));
   const std::string its_class = function.substr(0, function.find('.'));
   std::string in_full = operation == its_class ? operation : with_between(operation, " in ", function);
-  if (operation.empty() && place.empty() && !origin.node && !function.empty()) in_full = "in " + function;
+  if (operation.empty() && place.empty() && !origin.node && !origin.forward_site && !function.empty()) in_full = "in " + function;
   for (const std::string& what : {in_full, operation.empty() ? its_class : operation}) {
     if (std::string text = text_with(what); text.size() <= width) return text;
   }

@@ -6,8 +6,6 @@
 namespace gmt::tally {
 namespace {
 
-constexpr Id kUnheld = 1;  // The first holding, which has no path.
-
 Holding holding_of(const recording::Holding& found, uint64_t count, uint64_t bytes) {
   constexpr size_t kMaxAxes = 16;
   constexpr uint64_t kRoundingBytes = 512;  // Even a scalar takes this much.

@@ -41,6 +41,7 @@ struct Sighting {
 
 class Censuses {
  public:
+  static constexpr Id kUnheld = 1;  // The first holding, which has no path.
   // Past this many holdings, new ones have no shape. Past twice as many, they have no path either.
   static constexpr size_t kMaxShapedHoldings = 8192;
   // Past this many stacks, only those of the latest census are remembered.

@@ -61,6 +61,24 @@ TEST(Growth, WhatFallsAtTheVeryEndHadRisen) {
   EXPECT_EQ(std::pair(rise.amount, rise.has_fallen), std::pair(uint64_t{62}, true));
 }
 
+// A step takes three epochs, and frees in the first. The work ends at the height of a step.
+FloorHistory sawtooth(uint64_t kept_a_step) {
+  FloorHistory history = floors([=](uint64_t i) { return 1000 + i % 3 * 5000 + i / 3 * kept_a_step; }, 62);
+  for (size_t i = 0; i < history.epochs.size(); i += 3) history.epochs[i].frees = true;
+  return history;
+}
+
+TEST(Growth, WhatAnUnfinishedStepHoldsIsNoPartOfARise) {
+  EXPECT_FALSE(last_rise(sawtooth(0)));
+  EXPECT_EQ(figures_of(sawtooth(1)), (Figures{20, 0, 20}));
+}
+
+TEST(Growth, ASiteThatHasStoppedFreeingRisesToTheVeryEnd) {
+  FloorHistory history = floors([](uint64_t i) { return 10 * (std::max<uint64_t>(i, 56) - 56); });
+  for (size_t i = 0; i < 56; ++i) history.epochs[i].frees = true;
+  EXPECT_EQ(figures_of(history), (Figures{80, 56, 8}));
+}
+
 TEST(Growth, AnyFurtherWorkEndsALoopThatOnlyFillsItsBuffers) {
   FloorHistory history = floors([](uint64_t i) { return i; });
   for (FloorHistory::Epoch& epoch : history.epochs) epoch.work = 1;

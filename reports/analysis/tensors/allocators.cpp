@@ -8,6 +8,7 @@
 #include "reports/analysis/tensors/sub_allocators.h"
 #include "reports/analysis/tensors/tensor_holders.h"
 #include "reports/analysis/tensors/tensor_lines.h"
+#include "reports/analysis/tensors/tensors_at.h"
 #include "reports/frameworks/frameworks.h"
 #include "reports/model/report.h"
 

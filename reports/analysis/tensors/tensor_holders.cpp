@@ -105,62 +105,6 @@ bool is_looked_for(std::string_view allocator, uint32_t frameworks) {
 
 }  // namespace
 
-// A call's results are alive beside those of the last call, and no more.
-void TensorsAt::deal_out(std::span<tally::TensorRef* const> unseen,
-                         std::span<const tally::Sighting> sightings) {
-  std::vector<uint64_t> dealt(sightings.size());
-  for (tally::TensorRef* entry : unseen) {
-    const tally::LiveTensor& tensor = *entry;
-    std::optional<size_t> best;
-    for (size_t at = 0; at < sightings.size(); ++at) {
-      const tally::Sighting& seen = sightings[at];
-      if (tensor.bytes < seen.least_bytes || tensor.bytes > seen.most_bytes || dealt[at] >= 2 * seen.count)
-        continue;
-      if (!best || dealt[at] * sightings[*best].count < dealt[*best] * seen.count) best = at;
-    }
-    if (!best) continue;
-    ++dealt[*best];
-    dealt_.emplace_back(tensor).life.holding = sightings[*best].holding;
-    *entry = dealt_.back();
-  }
-}
-
-TensorsAt::TensorsAt(const tally::Cache& cache, const tally::Snapshot& moment, CallSites& sites)
-    : all_{cache.tensors_at(moment)} {
-  constexpr size_t kMostPairs = 100'000'000;
-  const tally::Censuses& censuses = sites.censuses();
-  if (!cache.allocator.sub_allocates || !censuses.latest) return;
-  const auto is_held = [&](Id id) { return id != 0 && censuses.find(id)->path != 0; };
-  // The calls that compile a function have other stacks than the later ones, so tensors go by their line.
-  std::map<std::string, std::set<Id>> stacks;
-  std::map<Id, std::string> lines;
-  const auto line_of = [&](Id stack) -> const std::string& {
-    const auto [known, is_new] = lines.try_emplace(stack);
-    if (is_new) {
-      const std::optional<Site> site = sites.site(stack);
-      known->second = site ? site->text() : std::to_string(stack);
-      stacks[known->second].insert(stack);
-    }
-    return known->second;
-  };
-  for (const tally::Sighting& seen : censuses.latest->sightings) line_of(seen.stack);
-  std::map<std::string, std::vector<tally::TensorRef*>> unseen;
-  for (tally::TensorRef& entry : all_) {
-    const tally::LiveTensor& tensor = entry;
-    if (!is_held(tensor.life.holding) && !tensor.life.has(tally::Lifetime::kFreedInCall))
-      unseen[line_of(tensor.stack)].push_back(&entry);
-  }
-  for (auto& [line, own] : unseen) {
-    std::vector<tally::Sighting> held;
-    for (const Id stack : stacks[line]) {
-      std::ranges::copy_if(censuses.of_stack(stack), std::back_inserter(held),
-                           [&](const tally::Sighting& seen) { return is_held(seen.holding); });
-    }
-    std::ranges::sort(own, {}, [](const tally::TensorRef* entry) { return entry->get().serial; });
-    if (own.size() * held.size() <= kMostPairs) deal_out(own, held);
-  }
-}
-
 // A holder that still has several of the tensors that a census saw in it gathers them. Any other has each
 // in passing, and so holds about as many at one time as it was seen to.
 HolderLookup::HolderLookup(std::span<const tally::TensorRef> tensors, CallSites& sites) : sites_{sites} {

@@ -1,7 +1,6 @@
 // Which of the program's objects hold which tensors, from what the censuses found.
 #pragma once
 
-#include <deque>
 #include <map>
 #include <set>
 #include <span>
@@ -42,25 +41,6 @@ class HolderLookup {
   CallSites& sites_;
   std::map<std::pair<tally::Id, uint64_t>, Held> taught_;
   std::set<std::pair<tally::Id, tally::Id>> outnumbered_;  // A stack and a path.
-};
-
-// The tensors of one moment. One call of a compiled function makes arrays for several holders with one
-// stack, so those that no census saw are dealt out among the holders in the proportions that a census did
-// see.
-class TensorsAt {
- public:
-  TensorsAt(const tally::Cache& cache, const tally::Snapshot& moment, CallSites& sites);
-  TensorsAt(const TensorsAt&) = delete;
-  TensorsAt& operator=(const TensorsAt&) = delete;
-
-  // By address.
-  [[nodiscard]] std::span<const tally::TensorRef> all() const { return all_; }
-
- private:
-  void deal_out(std::span<tally::TensorRef* const> unseen, std::span<const tally::Sighting> sightings);
-
-  std::vector<tally::TensorRef> all_;
-  std::deque<tally::LiveTensor> dealt_;  // Copies with their holders, which stand in for the tally's own.
 };
 
 // Largest first, without the tensors that have no holder.

@@ -100,13 +100,36 @@ class FloorReading {
   std::vector<uint64_t> kept_;  // What the floor never again fell below.
 };
 
-}  // namespace
-
-std::optional<Rise> last_rise(const FloorHistory& history) {
+std::vector<uint64_t> levels_of(const FloorHistory& history) {
   std::vector<uint64_t> levels;
   levels.reserve(history.epochs.size() + 1);
   for (const FloorEpoch& epoch : history.epochs) levels.push_back(epoch.floor);
   levels.push_back(history.end_level);
+  return levels;
+}
+
+// The work can end in mid-step, when a site that frees in each step holds far more than its floor. If it has
+// gone as long without a free before, its history ends at its lowest since the last one. The last epoch's
+// frees may be those of a shutdown.
+FloorHistory in_whole_steps(FloorHistory history) {
+  std::optional<size_t> last_free;
+  size_t longest_gap = 0;
+  for (size_t epoch = 0; epoch + 1 < history.epochs.size(); ++epoch) {
+    if (!history.epochs[epoch].frees) continue;
+    longest_gap = std::max(longest_gap, epoch - last_free.value_or(epoch));
+    last_free = epoch;
+  }
+  if (!last_free || longest_gap == 0 || history.epochs.size() - 1 - *last_free > longest_gap + 1) return history;
+  const std::vector<uint64_t> levels = levels_of(history);
+  const auto since = std::span{levels}.subspan(*last_free);
+  const auto lowest = std::min_element(since.rbegin(), since.rend());
+  history.end_level = *lowest;
+  history.epochs.resize(history.epochs.size() - static_cast<size_t>(lowest - since.rbegin()));
+  return history;
+}
+
+std::optional<Rise> rise_in(const FloorHistory& history) {
+  const std::vector<uint64_t> levels = levels_of(history);
   const std::optional<Rise> whole = FloorReading{history, levels}.read();
   const auto highest = std::max_element(levels.rbegin(), levels.rend());
   if (whole || highest == levels.rbegin()) return whole;
@@ -114,6 +137,14 @@ std::optional<Rise> last_rise(const FloorHistory& history) {
   std::optional<Rise> fallen = FloorReading{history, {levels.begin(), highest.base()}}.read();
   if (fallen) fallen->has_fallen = true;
   return fallen;
+}
+
+}  // namespace
+
+std::optional<Rise> last_rise(const FloorHistory& history) {
+  std::optional<Rise> rise = rise_in(in_whole_steps(history));
+  if (rise) rise->latest_epoch = std::max(rise->last_epoch, rise_in(history).value_or(Rise{}).last_epoch);
+  return rise;
 }
 
 bool growth_matters(uint64_t bytes, uint64_t duration_ns, Count room_bytes) {

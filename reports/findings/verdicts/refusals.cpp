@@ -9,6 +9,7 @@
 #include "reports/analysis/tensors/sub_allocators.h"
 #include "reports/analysis/tensors/tensor_holders.h"
 #include "reports/analysis/tensors/tensor_lines.h"
+#include "reports/analysis/tensors/tensors_at.h"
 #include "reports/findings/verdicts/recovery.h"
 #include "reports/frameworks/frameworks.h"
 #include "reports/frameworks/settings.h"

@@ -84,6 +84,9 @@ class SiteJudge {
         .site = site, .stacks = std::move(stacks), .rise = *rise, .most = most, .end = table.now};
     const History::Level before = rows[rise->first_epoch].least;
     History::Level after = rise->last_epoch + 1 < epochs_ ? rows[rise->last_epoch + 1].least : end;
+    // A step can be longer than an epoch.
+    for (size_t i = rise->last_epoch + 2; i < epochs_ && !rise->has_fallen; ++i)
+      after = std::ranges::min({after, rows[i].least}, {}, unit);
     rising.replaces = after.count < before.count + (rise->rises + 1) / 2;
     // The last of them may be live beside the one that it replaces.
     if (rising.replaces)
@@ -98,11 +101,11 @@ class SiteJudge {
     }
     rising.count = after.count - std::min(after.count, before.count);
     if (rising.replaces) rising.kept_count = std::max<uint64_t>(after.count, 1);
-    for (size_t i = rise->first_epoch; i < rise->last_epoch; ++i)
+    for (size_t i = rise->first_epoch; i < rise->latest_epoch; ++i)
       rising.backward_passes += history_.epochs[i].backward_passes;
     for (const History::Row& row : table.rows) {
       rising.made += row.made;
-      rising.made_in_rise += row.epoch >= rise->first_epoch && row.epoch <= rise->last_epoch ? row.made : 0;
+      rising.made_in_rise += row.epoch >= rise->first_epoch && row.epoch <= rise->latest_epoch ? row.made : 0;
     }
     const uint64_t begin_ns = rise->first_epoch == 0 ? 0 : history_.epochs[rise->first_epoch - 1].end_ns;
     rising.first_ns = std::max(table.first_made_ns, begin_ns);
@@ -156,7 +159,8 @@ class SiteJudge {
                                .set_up_work = rows[i].made * (has_tensors ? 2 : 1),
                                .ends_step = ends_step(role, has_tensors, i, table.rows.front().epoch),
                                .runs_new_kernel = epoch.first_launches > 0,
-                               .end_ns = epoch.end_ns});
+                               .end_ns = epoch.end_ns,
+                               .frees = rows[i].freed > 0});
     }
     floors.work_since_last_made = work - std::min(work, table.last_made_work);
     return floors;

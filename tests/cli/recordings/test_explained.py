@@ -37,6 +37,9 @@ def savings(remedies):
         ("pretrained", "weights", {"pretrained.py:9": 637}),
         ("fsdp", "gradients", {"fsdp.py:13": 1024}),
         ("fsdp-gathered", "weights", {"fsdp.py:8": 1024, "fsdp.py:13": 512}),
+        ("flax", "weights", {"flax_step.py:20": 256}),
+        ("flax", "optimizer", {"flax_step.py:20": 512}),
+        ("flax", "temporaries", {"flax_step.py:20": 5440}),
     ],
 )
 def test_roles_have_the_programs_sums_and_lines(process_of, name, role, sites):
@@ -48,6 +51,9 @@ def test_roles_have_the_programs_sums_and_lines(process_of, name, role, sites):
     ("name", "kind", "cause", "holder", "advice"),
     [
         ("evaluation", "out-of-memory", "growth", "all_preds.tensors", "append a copy on the host"),
+        ("evaluation-retried", "out-of-memory", "growth", "all_preds.tensors", "append a copy on the host"),
+        ("closure", "leak", None, "kept[*]", "Drop each"),
+        ("flax", "idle-cache", None, "", "XLA_PYTHON_CLIENT_PREALLOCATE"),
         ("generation-capped", "out-of-memory", "growth", "['past_key_values']", "fewer tokens"),
         ("retry", "out-of-memory", "capped", "__traceback__", "after the except block"),
         ("lora-capped", "out-of-memory", "capped", "grad_fn", "smaller batch"),
@@ -67,6 +73,11 @@ def test_each_trouble_is_one_finding_with_its_holder(process_of, name, kind, cau
 @pytest.mark.parametrize("name", ["evaluation", "generation-capped"])
 def test_what_keeps_growing_is_not_offered_a_remedy_that_only_makes_room(gpumemtrace, runs, name):
     assert "expandable" not in gpumemtrace("report", runs[name]).stdout
+
+
+def test_growth_that_ends_in_a_refusal_has_its_rate(process_of):
+    (finding,) = process_of("evaluation-retried")["findings"]
+    assert "Memory grew 86 times by 31.6 MiB." in finding["message"]
 
 
 def test_graphs_for_ever_new_shapes_are_one_finding_with_advice_on_shapes(process_of):

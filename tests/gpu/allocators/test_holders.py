@@ -67,5 +67,5 @@ def test_what_jax_holds_is_apart_from_a_steps_scratch(job):
     allocator, output = job("jax_step")
     roles = bytes_by(allocator["ledger"], "role")
     assert roles["temporaries"] == pytest.approx(int(output), rel=0.02)
-    # A step that donates nothing holds the old state and the new.
-    assert [roles["weights"], roles["optimizer"]] == pytest.approx([128 * MIB, 256 * MIB], rel=0.02)
+    assert [roles["weights"], roles["optimizer"]] == pytest.approx([64 * MIB, 128 * MIB], rel=0.02)
+    assert {finding["id"] for finding in allocator["findings"]} <= {"idle-cache"}

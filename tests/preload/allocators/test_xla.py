@@ -87,7 +87,7 @@ def test_a_few_late_steps_get_a_census_and_the_remedy_of_donation(jax):
     # The first minute allows 200 ms of pauses, and the steps get the fourth census, after a sleep of 3 s.
     if xla["census"]["time_ns"] < 3e9 and xla["census"]["pause_ns"] > 25e6:
         pytest.skip("this machine is so busy that the censuses had spent their allowance before the steps")
-    assert bytes_by(xla["ledger"], "role")["weights"] == 256 * MIB
+    assert bytes_by(xla["ledger"], "role")["weights"] == 128 * MIB
     remedy = f"donate_argnums for the state that is replaced at {site(JAX_SCENES, '# Replaced.')}"
     assert f"{remedy} up to 128 MiB" in run.screen("--full")
 

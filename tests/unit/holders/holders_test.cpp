@@ -332,6 +332,42 @@ TEST(Holders, AGrowingKvCacheIsNoFindingUntilMemoryRunsOut) {
   EXPECT_PRED2(says, finding.advice, "The KV cache had reached 400 MiB");
 }
 
+TEST(Holders, TheCopyThatAKvCacheIsReplacingIsATemporary) {
+  Program program;
+  const Id stack = program.in_module(5);
+  const uint64_t values = program.make(stack, 4 * kMiB);
+  const uint64_t keys = program.make(stack, 4 * kMiB);
+  program.census({program.holding("cache.layers[*]", {keys, values}, Holding::kModelCache)});
+  program.make(stack, 5 * kMiB);
+  program.free(stack, keys);
+  EXPECT_EQ(roles_in(program.allocator().ledger), (ByRole{{kKvCache, 9 * kMiB}, {kTemporaries, 4 * kMiB}}));
+}
+
+TEST(Holders, ATensorThatIsMadeDuringACensusIsNotMissedByIt) {
+  Program program;
+  const Id stack = program.line(5);
+  const uint64_t kept = program.make(stack, 2048);
+  program.make(stack, 2048);
+  program.add(recording::Census{
+      .time_ns = program.now_ns(), .pause_ns = 1, .holdings = {program.holding("kept[*]", {kept})}});
+  const CensusReport census = program.allocator().census.value_or(CensusReport{});
+  EXPECT_EQ((std::array{census.live_bytes, census.unheld_bytes}), (std::array<uint64_t, 2>{2048, 0}));
+}
+
+TEST(Holders, ALeakInSeveralFieldsOfOneObjectNamesThatObject) {
+  Program program;
+  const std::array stacks{program.line(11), program.line(12)};
+  Addresses scores;
+  Addresses targets;
+  for (int step = 0; step < 100; ++step) {
+    scores.push_back(program.make(stacks[0], 4 * kMiB));
+    targets.push_back(program.make(stacks[1], kMiB));
+    program.work();
+  }
+  program.census({program.holding("net.metric.scores[*]", scores), program.holding("net.metric.targets[*]", targets)});
+  EXPECT_PRED2(says, program.report().findings.at(0).message, ", and net.metric as a whole 500 MiB.");
+}
+
 TEST(Holders, ALackOfMemoryNamesWhatIsHeldByAccident) {
   Program program;
   const uint64_t weights = program.make(program.line(5), 900 * kMiB);

@@ -1,0 +1,142 @@
+#include "reports/analysis/tensors/tensors_at.h"
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <set>
+
+#include "reports/analysis/call_sites.h"
+
+namespace gmt::reports {
+namespace {
+
+std::span<const tally::Sighting> sightings_of_latest(const tally::Censuses& censuses) {
+  return censuses.latest ? std::span{censuses.latest->sightings} : std::span<const tally::Sighting>{};
+}
+
+// Zero unless it holds parameters or an optimizer's state.
+Id path_of_state(const tally::Censuses& censuses, Id id) {
+  using recording::Holding;
+  const tally::Holding* holding = censuses.find(id);
+  const bool is_state = holding != nullptr && (holding->traits & (Holding::kParameter | Holding::kOptimizerState)) != 0;
+  return is_state ? holding->path : 0;
+}
+
+// The most that each such path was seen to hold at one time.
+std::map<Id, uint64_t> counts_of_state(const tally::Censuses& censuses) {
+  std::map<Id, uint64_t> most;
+  const auto add = [&](std::span<const tally::Sighting> of_one_census) {
+    std::map<Id, uint64_t> counts;
+    for (const tally::Sighting& seen : of_one_census) {
+      if (const Id path = path_of_state(censuses, seen.holding))
+        most[path] = std::max(most[path], counts[path] += seen.count);
+    }
+  };
+  add(sightings_of_latest(censuses));
+  for (const auto& [stack, sightings] : censuses.by_stack) add(sightings);
+  return most;
+}
+
+}  // namespace
+
+TensorsAt::TensorsAt(const tally::Cache& cache, const tally::Snapshot& moment, CallSites& sites)
+    : all_{cache.tensors_at(moment)} {
+  if (!sites.censuses().latest) return;
+  if (cache.allocator.sub_allocates) {
+    deal_out(sites);
+    set_next_state_apart(sites.censuses());
+  } else if (&moment == &cache.peak) {
+    set_replaced_cache_apart(cache, sites);
+  }
+}
+
+tally::Lifetime& TensorsAt::life_to_change(tally::TensorRef& entry) {
+  tally::LiveTensor& copy = changed_.emplace_back(entry.get());
+  entry = copy;
+  return copy.life;
+}
+
+// A call's results are alive beside those of the last call, and no more.
+void TensorsAt::deal_out(std::span<tally::TensorRef* const> unseen,
+                         std::span<const tally::Sighting> sightings) {
+  std::vector<uint64_t> dealt(sightings.size());
+  for (tally::TensorRef* entry : unseen) {
+    const tally::LiveTensor& tensor = *entry;
+    std::optional<size_t> best;
+    for (size_t at = 0; at < sightings.size(); ++at) {
+      const tally::Sighting& seen = sightings[at];
+      if (tensor.bytes < seen.least_bytes || tensor.bytes > seen.most_bytes || dealt[at] >= 2 * seen.count)
+        continue;
+      if (!best || dealt[at] * sightings[*best].count < dealt[*best] * seen.count) best = at;
+    }
+    if (!best) continue;
+    ++dealt[*best];
+    life_to_change(*entry).holding = sightings[*best].holding;
+  }
+}
+
+void TensorsAt::deal_out(CallSites& sites) {
+  constexpr size_t kMostPairs = 100'000'000;
+  const tally::Censuses& censuses = sites.censuses();
+  const auto is_held = [&](Id id) { return id != 0 && censuses.find(id)->path != 0; };
+  // The calls that compile a function have other stacks than the later ones, so tensors go by their line.
+  std::map<std::string, std::set<Id>> stacks;
+  std::map<Id, std::string> lines;
+  const auto line_of = [&](Id stack) -> const std::string& {
+    const auto [known, is_new] = lines.try_emplace(stack);
+    if (is_new) {
+      const std::optional<Site> site = sites.site(stack);
+      known->second = site ? site->text() : std::to_string(stack);
+      stacks[known->second].insert(stack);
+    }
+    return known->second;
+  };
+  for (const tally::Sighting& seen : sightings_of_latest(censuses)) line_of(seen.stack);
+  std::map<std::string, std::vector<tally::TensorRef*>> unseen;
+  for (tally::TensorRef& entry : all_) {
+    const tally::LiveTensor& tensor = entry;
+    if (!is_held(tensor.life.holding) && !tensor.life.has(tally::Lifetime::kFreedInCall))
+      unseen[line_of(tensor.stack)].push_back(&entry);
+  }
+  for (auto& [line, own] : unseen) {
+    std::vector<tally::Sighting> held;
+    for (const Id stack : stacks[line]) {
+      std::ranges::copy_if(censuses.of_stack(stack), std::back_inserter(held),
+                           [&](const tally::Sighting& seen) { return is_held(seen.holding); });
+    }
+    std::ranges::sort(own, {}, [](const tally::TensorRef* entry) { return entry->get().serial; });
+    if (own.size() * held.size() <= kMostPairs) deal_out(own, held);
+  }
+}
+
+// Until a step returns, the program has the old state, and nothing has the new one.
+void TensorsAt::set_next_state_apart(const tally::Censuses& censuses) {
+  std::map<Id, std::vector<tally::TensorRef*>> by_path;
+  for (tally::TensorRef& entry : all_) by_path[path_of_state(censuses, entry.get().life.holding)].push_back(&entry);
+  for (const auto& [path, count] : counts_of_state(censuses)) {
+    std::vector<tally::TensorRef*>& own = by_path[path];
+    std::ranges::sort(own, {}, [](const tally::TensorRef* entry) { return entry->get().serial; });
+    for (size_t at = std::max(count, own.size() - std::min(own.size(), count)); at < own.size(); ++at)
+      life_to_change(*own[at]).holding = tally::Censuses::kUnheld;
+  }
+}
+
+// A model's cache appends by making a longer tensor, which sets the peak. The next free is the shorter one's.
+void TensorsAt::set_replaced_cache_apart(const tally::Cache& cache, CallSites& sites) {
+  const auto is_cached = [&](const tally::LiveTensor& tensor) {
+    return sites.roles.role_of(tensor.stack, tensor.life) == TensorRole::kKvCache;
+  };
+  const auto next = std::ranges::find(cache.tensors.gone, cache.peak.releases + 1, &tally::Gone<tally::LiveTensor>::release);
+  if (next == cache.tensors.gone.end() || !is_cached(next->item)) return;
+  const auto with_serial = [&](uint64_t serial) {
+    return std::ranges::find(all_, serial, [](const tally::LiveTensor& tensor) { return tensor.serial; });
+  };
+  const auto shorter = with_serial(next->item.serial);
+  const auto longer = with_serial(cache.peak.level.serial);
+  if (shorter == all_.end() || longer == all_.end() || shorter == longer || !is_cached(*longer)) return;
+  tally::Lifetime& life = life_to_change(*shorter);
+  life.flags |= tally::Lifetime::kFreedInCall;
+  life.holding = 0;
+}
+
+}  // namespace gmt::reports
