@@ -23,7 +23,8 @@ std::string other_holders_text(std::span<const TensorHolder> holders) {
   }
   if (other_bytes <= first_bytes / kLeastPart) return "";
   if (common && common != holders.front().path)
-    return fmt::format(", and {} as a whole {}", holder_name(*common).variable, size_text(first_bytes + other_bytes));
+    return fmt::format(", and {} as a whole {}", holder_name(*common).variable,
+                       size_text(first_bytes + other_bytes));
   return fmt::format(", and {} {}", counted(holders.size() - 1, "more holder has", "more holders have"),
                      size_text(other_bytes));
 }

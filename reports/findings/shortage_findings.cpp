@@ -82,7 +82,8 @@ std::string what_tensors_held(const Shortage& shortage) {
   const CacheState& cache = *shortage.cache;
   const std::string& name = shortage.allocator->name;
   if (cache.growth)
-    return " " + growth_rate_text(*cache.growth, std::nullopt) + " " + tensor_growth_text(*cache.growth, name);
+    return " " + growth_rate_text(*cache.growth, std::nullopt) + " " +
+           tensor_growth_text(*cache.growth, name);
   if (cache.ledger.empty()) return "";
   const std::string whose = shortage.refusal != nullptr ? "Its " + items_name(name) : items_label(name);
   const std::string largest = largest_line_text(cache.ledger, shortage);

@@ -109,7 +109,8 @@ std::string maker_text(const Origin& origin, size_t width, bool by_node) {
   const std::string operation = without_outer_functions(origin.operation.value_or(""));
   const std::string its_class = function.substr(0, function.find('.'));
   std::string in_full = operation == its_class ? operation : with_between(operation, " in ", function);
-  if (operation.empty() && place.empty() && !origin.node && !origin.forward_site && !function.empty()) in_full = "in " + function;
+  if (operation.empty() && place.empty() && !origin.node && !origin.forward_site && !function.empty())
+    in_full = "in " + function;
   for (const std::string& what : {in_full, operation.empty() ? its_class : operation}) {
     if (std::string text = text_with(what); text.size() <= width) return text;
   }

@@ -28,8 +28,7 @@ class CensusSchedule {
   // a run may end within a second of its first step. So a census follows the end of a step that reached a new
   // height.
   bool admits_fall(Time now, uint64_t height_bytes) {
-    if (height_bytes <= height_bytes_ + height_bytes_ / 4 || !affords_quick(now))
-      return false;
+    if (height_bytes <= height_bytes_ + height_bytes_ / 4 || !affords_quick(now)) return false;
     height_bytes_ = height_bytes;
     return true;
   }

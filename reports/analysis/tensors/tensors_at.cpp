@@ -18,7 +18,8 @@ std::span<const tally::Sighting> sightings_of_latest(const tally::Censuses& cens
 Id path_of_state(const tally::Censuses& censuses, Id id) {
   using recording::Holding;
   const tally::Holding* holding = censuses.find(id);
-  const bool is_state = holding != nullptr && (holding->traits & (Holding::kParameter | Holding::kOptimizerState)) != 0;
+  const bool is_state =
+      holding != nullptr && (holding->traits & (Holding::kParameter | Holding::kOptimizerState)) != 0;
   return is_state ? holding->path : 0;
 }
 
@@ -112,7 +113,8 @@ void TensorsAt::deal_out(CallSites& sites) {
 // Until a step returns, the program has the old state, and nothing has the new one.
 void TensorsAt::set_next_state_apart(const tally::Censuses& censuses) {
   std::map<Id, std::vector<tally::TensorRef*>> by_path;
-  for (tally::TensorRef& entry : all_) by_path[path_of_state(censuses, entry.get().life.holding)].push_back(&entry);
+  for (tally::TensorRef& entry : all_)
+    by_path[path_of_state(censuses, entry.get().life.holding)].push_back(&entry);
   for (const auto& [path, count] : counts_of_state(censuses)) {
     std::vector<tally::TensorRef*>& own = by_path[path];
     std::ranges::sort(own, {}, [](const tally::TensorRef* entry) { return entry->get().serial; });
@@ -126,7 +128,8 @@ void TensorsAt::set_replaced_cache_apart(const tally::Cache& cache, CallSites& s
   const auto is_cached = [&](const tally::LiveTensor& tensor) {
     return sites.roles.role_of(tensor.stack, tensor.life) == TensorRole::kKvCache;
   };
-  const auto next = std::ranges::find(cache.tensors.gone, cache.peak.releases + 1, &tally::Gone<tally::LiveTensor>::release);
+  const auto next = std::ranges::find(cache.tensors.gone, cache.peak.releases + 1,
+                                      &tally::Gone<tally::LiveTensor>::release);
   if (next == cache.tensors.gone.end() || !is_cached(next->item)) return;
   const auto with_serial = [&](uint64_t serial) {
     return std::ranges::find(all_, serial, [](const tally::LiveTensor& tensor) { return tensor.serial; });

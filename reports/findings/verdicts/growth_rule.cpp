@@ -119,7 +119,8 @@ FloorHistory in_whole_steps(FloorHistory history) {
     longest_gap = std::max(longest_gap, epoch - last_free.value_or(epoch));
     last_free = epoch;
   }
-  if (!last_free || longest_gap == 0 || history.epochs.size() - 1 - *last_free > longest_gap + 1) return history;
+  if (!last_free || longest_gap == 0 || history.epochs.size() - 1 - *last_free > longest_gap + 1)
+    return history;
   const std::vector<uint64_t> levels = levels_of(history);
   const auto since = std::span{levels}.subspan(*last_free);
   const auto lowest = std::min_element(since.rbegin(), since.rend());

@@ -125,8 +125,8 @@ class GrowthOfCache {
     }
     const auto is_other = [&](const LiveTensor& tensor) {
       const auto site = by_stack.find(tensor.stack);
-      if (site == by_stack.end() || room[site->second] == 0 || tensor.life.has(tally::Lifetime::kFreedInCall) ||
-          tensor.made_ns < growing[site->second].first_ns)
+      if (site == by_stack.end() || room[site->second] == 0 ||
+          tensor.life.has(tally::Lifetime::kFreedInCall) || tensor.made_ns < growing[site->second].first_ns)
         return true;
       --room[site->second];
       return false;

@@ -79,14 +79,16 @@ def jax_step():
 
     @jax.jit
     def step(params, state, rows):
-        change, state = adam.update(jax.grad(loss_of)(params, rows), state)
-        return optax.apply_updates(params, change), state
+        loss, gradients = jax.value_and_grad(loss_of)(params, rows)
+        change, state = adam.update(gradients, state)
+        return optax.apply_updates(params, change), state, loss
 
     adam, rows = optax.adam(0.1), jnp.ones((8192, 2048))
     params = {"params": {f"dense_{layer}": jnp.full((2048, 2048), float(layer)) for layer in range(4)}}
-    state = adam.init(params)
+    state, losses = adam.init(params), []
     for _ in range(20):
-        params, state = jax.block_until_ready(step(params, state, rows))
+        params, state, loss = jax.block_until_ready(step(params, state, rows))
+        losses.append(loss)
         time.sleep(0.1)
     print(step.lower(params, state, rows).compile().memory_analysis().temp_size_in_bytes)
 

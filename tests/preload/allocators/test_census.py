@@ -39,7 +39,17 @@ class Scenes:
 
 @pytest.fixture(scope="module", params=PYTORCHES)
 def scenes(request, tree, tmp_path_factory) -> Scenes:
-    names = "trains", "shapes", "graphs", "wrappers", "caches", "runs_no_code", "unchecked", "neighbours", "bound"
+    names = (
+        "trains",
+        "shapes",
+        "graphs",
+        "wrappers",
+        "caches",
+        "runs_no_code",
+        "unchecked",
+        "neighbours",
+        "bound",
+    )
     return Scenes(tree, tmp_path_factory.mktemp(request.param), request.param, *names)
 
 
@@ -80,7 +90,12 @@ def test_a_census_of_several_records_loses_nothing(scenes):
 
 def test_what_a_graph_saved_belongs_to_the_tensor_that_keeps_the_graph(scenes):
     saved = {path: size for path, (size, traits) in scenes["graphs"].paths.items() if "graph" in traits}
-    assert saved == {"kept[*].grad_fn": 3 * 32 * KIB, "custom.grad_fn": 96 * KIB, "indexed.grad_fn": 8 * KIB, "columns.grad_fn": 4 * KIB}
+    assert saved == {
+        "kept[*].grad_fn": 3 * 32 * KIB,
+        "custom.grad_fn": 96 * KIB,
+        "indexed.grad_fn": 8 * KIB,
+        "columns.grad_fn": 4 * KIB,
+    }
 
 
 def test_a_graph_holds_nothing_of_the_graphs_whose_nodes_lie_beside_its_own(scenes):

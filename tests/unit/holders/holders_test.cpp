@@ -364,7 +364,8 @@ TEST(Holders, ALeakInSeveralFieldsOfOneObjectNamesThatObject) {
     targets.push_back(program.make(stacks[1], kMiB));
     program.work();
   }
-  program.census({program.holding("net.metric.scores[*]", scores), program.holding("net.metric.targets[*]", targets)});
+  program.census(
+      {program.holding("net.metric.scores[*]", scores), program.holding("net.metric.targets[*]", targets)});
   EXPECT_PRED2(says, program.report().findings.at(0).message, ", and net.metric as a whole 500 MiB.");
 }
 
