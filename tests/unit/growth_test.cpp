@@ -70,7 +70,25 @@ FloorHistory sawtooth(uint64_t kept_a_step) {
 
 TEST(Growth, WhatAnUnfinishedStepHoldsIsNoPartOfARise) {
   EXPECT_FALSE(last_rise(sawtooth(0)));
-  EXPECT_EQ(figures_of(sawtooth(1)), (Figures{20, 0, 20}));
+  EXPECT_EQ(last_rise(sawtooth(1)).value_or(Rise{}).amount, 20U);
+}
+
+TEST(Growth, NorIsItIfThatStepThenEnds) {
+  FloorHistory history = sawtooth(1);
+  history.epochs.push_back({.floor = history.end_level, .work = 100, .frees = true});
+  history.end_level = 0;
+  const Rise rise = last_rise(history).value_or(Rise{});
+  EXPECT_EQ(std::pair(rise.amount, rise.has_fallen), std::pair(uint64_t{20}, true));
+}
+
+TEST(Growth, ALateLeakAtASiteThatAlsoFreesKeepsItsLastSteps) {
+  FloorHistory history = floors([](uint64_t i) { return 10 * (std::max<uint64_t>(i, 58) - 58); });
+  for (FloorHistory::Epoch& epoch : history.epochs) epoch.frees = true;
+  EXPECT_EQ(figures_of(history), (Figures{40, 58, 6}));
+}
+
+TEST(Growth, StateThatIsMadeWithTheFirstOfASmallLeakIsNoPartOfIt) {
+  EXPECT_EQ(figures_of(floors([](uint64_t i) { return i > 0 ? 1'000'000 + i : 0; })), (Figures{63, 1, 63}));
 }
 
 TEST(Growth, ASiteThatHasStoppedFreeingRisesToTheVeryEnd) {

@@ -213,12 +213,11 @@ TEST(CensusSchedule, TheWholeHeapIsWalkedOnlyForWhatIsNewlyUnexplainedAndWithinI
   EXPECT_TRUE(schedule.admits_whole(milliseconds{120'000}, 1000 * kMib, 400 * kMib));
 }
 
-TEST(CensusSchedule, ALongWholeOneLeavesLessForTheQuickOnes) {
+TEST(CensusSchedule, ALongWholeOneDoesNotEndTheQuickOnes) {
   CensusSchedule schedule;
   schedule.note_quick({}, milliseconds{20});
-  schedule.note_whole(milliseconds{270}, CensusSchedule::Reason::kGrowth, 0);
-  EXPECT_FALSE(schedule.end_epoch(milliseconds{61'000}, 1000, 1000));
-  EXPECT_TRUE(schedule.end_epoch(milliseconds{62'000}, 2000, 1000));
+  schedule.note_whole(milliseconds{500}, CensusSchedule::Reason::kGrowth, 0);
+  EXPECT_TRUE(schedule.end_epoch(milliseconds{1000}, 1000, 1000));
 }
 
 TEST(CensusSchedule, RefusalsBackOffAfterTheSixth) {

@@ -1,6 +1,7 @@
 // How much one census may do before it gives up.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <ctime>
 #include <stdexcept>
@@ -27,20 +28,22 @@ class CensusBounds {
   }
   void count_step() {
     constexpr uint64_t kStepsBetweenLooks = 4096;
-    if (++steps_ % kStepsBetweenLooks == 0 && thread_seconds() - start_seconds_ > kMaxSeconds)
+    if (++steps_ % kStepsBetweenLooks == 0 && spent() > std::chrono::seconds{kMaxSeconds})
       throw GaveUp{"it would have paused the program for more than " + std::to_string(kMaxSeconds) + " s"};
   }
 
   [[nodiscard]] uint64_t objects() const { return objects_; }
+  // For the thread that made this.
+  [[nodiscard]] std::chrono::nanoseconds spent() const { return thread_time() - start_; }
 
  private:
-  static double thread_seconds() {
+  static std::chrono::nanoseconds thread_time() {
     timespec now{};
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) * 1e-9;
+    return std::chrono::seconds{now.tv_sec} + std::chrono::nanoseconds{now.tv_nsec};
   }
 
-  double start_seconds_ = thread_seconds();
+  std::chrono::nanoseconds start_ = thread_time();
   uint64_t objects_ = 0;
   uint64_t steps_ = 0;
 };

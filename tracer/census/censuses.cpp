@@ -221,8 +221,9 @@ void Censuses::take(Reason reason, bool needs_whole) {
   recording::Census census{.reason = reason};
   CensusBounds bounds;
   FoundHolders found;
-  const auto unheld_bytes = [&] {
-    uint64_t bytes = live_bytes();
+  // What a thread without the GIL makes meanwhile cannot have a holder yet.
+  const auto unheld_bytes = [&, earlier_bytes = live_bytes()] {
+    uint64_t bytes = std::min(earlier_bytes, live_bytes());
     for (const Holder& holder : found.holders) {
       if (holder.pool_device) continue;
       for (const HeldMemory& memory : holder.memory) bytes -= std::min(bytes, memory.bytes);
@@ -233,14 +234,14 @@ void Censuses::take(Reason reason, bool needs_whole) {
   if (!needs_whole) {
     found = look(Depth::kQuick, census, bounds);
     const std::lock_guard lock{mutex_};
-    schedule_.note_quick(age(), age() - begin);
+    schedule_.note_quick(age(), bounds.spent());
     needs_whole = census.problem.empty() && schedule_.admits_whole(age(), live_bytes(), unheld_bytes());
   }
   if (needs_whole) {
-    const CensusSchedule::Time middle = age();
+    const CensusSchedule::Time quick = bounds.spent();
     found = look(Depth::kWhole, census, bounds);
     const std::lock_guard lock{mutex_};
-    schedule_.note_whole(age() - middle, reason, unheld_bytes());
+    schedule_.note_whole(bounds.spent() - quick, reason, unheld_bytes());
   }
   census.is_whole = needs_whole;
   census.frameworks = found.frameworks;

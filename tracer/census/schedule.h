@@ -1,4 +1,5 @@
-// When a census is worth its pause. Times count from the first tensor.
+// When a census is worth its pause. Times count from the first tensor. A pause counts with its processor
+// time, so that a busy machine gets as many censuses as an idle one.
 #pragma once
 
 #include <algorithm>
@@ -28,7 +29,8 @@ class CensusSchedule {
   // a run may end within a second of its first step. So a census follows the end of a step that reached a new
   // height.
   bool admits_fall(Time now, uint64_t height_bytes) {
-    if (height_bytes <= height_bytes_ + height_bytes_ / 4 || !affords_quick(now)) return false;
+    if (height_bytes <= height_bytes_ + height_bytes_ / 4 || !affords(now, spent_ + pause_, kQuickShare))
+      return false;
     height_bytes_ = height_bytes;
     return true;
   }
@@ -50,7 +52,7 @@ class CensusSchedule {
     if (!has_grown && events < kStrideFactor * events_) return std::nullopt;
     // The first few may follow the work closely, so that a short program gets one late in its life.
     const bool is_rested = now - last_ >= pause_ * rest_ || events >= kRestFactor * events_;
-    if (!is_rested || !affords_quick(now)) return std::nullopt;
+    if (!is_rested || !affords(now, spent_ + pause_, kQuickShare)) return std::nullopt;
     const Reason reason = has_grown && events_ != 0 ? Reason::kGrowth : Reason::kStride;
     events_ = events;
     floor_bytes_ = floor_bytes;
@@ -91,13 +93,7 @@ class CensusSchedule {
     return spent * share <= std::max<Time>(now, std::chrono::minutes{1});
   }
 
-  // The first whole census has no known pause, and what it takes beyond its share is the quick ones' loss.
-  [[nodiscard]] bool affords_quick(Time now) const {
-    return affords(now, spent_ + pause_, kQuickShare) && affords(now, spent_ + whole_spent_ + pause_, kShare);
-  }
-
-  // All take one part in this many of a minute or more, and so does each kind.
-  static constexpr int kShare = 200;
+  // Each kind takes one part in this many of a minute or more, which is 0.5% together.
   static constexpr int kQuickShare = 300;
   static constexpr int kWholeShare = 600;
   static constexpr uint64_t kWorkspaceBytes = uint64_t{80} << 20U;

@@ -30,7 +30,11 @@ class FloorReading {
     RisingEpochs rising = all;
     for (size_t before = 0; rising.size() >= 2 && std::exchange(before, rising.size()) != rising.size();)
       rising = since_last_rest(above_earlier_floors(rising));
-    if (rising.size() < 2 || has_levelled_off(rising)) return std::nullopt;
+    if (rising.size() < 2) return std::nullopt;
+    // The first rise can hold the site's set-up too. If it dwarfs the later half, it is no part of the rise.
+    const bool starts_with_set_up = !adds_in_later_half(rising, rising.front());
+    if (has_rested(rising) || !adds_in_later_half(rising, rising.front() + 1)) return std::nullopt;
+    if (starts_with_set_up && rising.size() > 2) rising = rising.subspan(1);
     return Rise{.first_epoch = rising.front(),
                 .last_epoch = rising.back(),
                 .amount = kept_.back() - kept_[rising.front()],
@@ -86,13 +90,16 @@ class FloorReading {
     return rising.subspan(first);
   }
 
-  [[nodiscard]] bool has_levelled_off(RisingEpochs rising) const {
+  [[nodiscard]] bool has_rested(RisingEpochs rising) const {
     const uint64_t work_since = std::max(history_.work_since_last_made,
                                          sum(&FloorEpoch::work, rising.back() + 1, history_.epochs.size()));
-    // The first rise can hold the site's set-up too.
-    const uint64_t amount = kept_.back() - kept_[rising.front() + 1];
+    return work_since > longest_rest(rising);
+  }
+
+  // Whether the later half has its fair part of what the floor has gained since that epoch.
+  [[nodiscard]] bool adds_in_later_half(RisingEpochs rising, size_t since) const {
     const uint64_t in_later_half = kept_.back() - kept_[(rising.front() + rising.back() + 1) / 2];
-    return work_since > longest_rest(rising) || in_later_half < amount / kFairPart;
+    return in_later_half >= (kept_.back() - kept_[since]) / kFairPart;
   }
 
   const FloorHistory& history_;
@@ -108,25 +115,24 @@ std::vector<uint64_t> levels_of(const FloorHistory& history) {
   return levels;
 }
 
-// The work can end in mid-step, when a site that frees in each step holds far more than its floor. If it has
-// gone as long without a free before, its history ends at its lowest since the last one. The last epoch's
-// frees may be those of a shutdown.
-FloorHistory in_whole_steps(FloorHistory history) {
+// A rise can end in mid-step, when a site that frees in each step holds far more than its floor. If it has
+// gone as long without a free before, this gives its history up to its lowest since the last one. The last
+// epoch's frees may be those of a shutdown.
+std::optional<FloorHistory> in_whole_steps(const FloorHistory& history, size_t epochs) {
   std::optional<size_t> last_free;
   size_t longest_gap = 0;
-  for (size_t epoch = 0; epoch + 1 < history.epochs.size(); ++epoch) {
+  for (size_t epoch = 0; epoch + 1 < epochs; ++epoch) {
     if (!history.epochs[epoch].frees) continue;
     longest_gap = std::max(longest_gap, epoch - last_free.value_or(epoch));
     last_free = epoch;
   }
-  if (!last_free || longest_gap == 0 || history.epochs.size() - 1 - *last_free > longest_gap + 1)
-    return history;
+  if (!last_free || longest_gap == 0 || epochs - 1 - *last_free > longest_gap + 1) return std::nullopt;
   const std::vector<uint64_t> levels = levels_of(history);
-  const auto since = std::span{levels}.subspan(*last_free);
-  const auto lowest = std::min_element(since.rbegin(), since.rend());
-  history.end_level = *lowest;
-  history.epochs.resize(history.epochs.size() - static_cast<size_t>(lowest - since.rbegin()));
-  return history;
+  size_t lowest = *last_free;
+  for (size_t at = lowest; at <= epochs; ++at) lowest = levels[at] <= levels[lowest] ? at : lowest;
+  if (lowest == epochs) return std::nullopt;
+  const std::span<const FloorEpoch> kept = std::span{history.epochs}.first(lowest);
+  return FloorHistory{.epochs = {kept.begin(), kept.end()}, .end_level = levels[lowest]};
 }
 
 std::optional<Rise> rise_in(const FloorHistory& history) {
@@ -143,8 +149,17 @@ std::optional<Rise> rise_in(const FloorHistory& history) {
 }  // namespace
 
 std::optional<Rise> last_rise(const FloorHistory& history) {
-  std::optional<Rise> rise = rise_in(in_whole_steps(history));
-  if (rise) rise->latest_epoch = std::max(rise->last_epoch, rise_in(history).value_or(Rise{}).last_epoch);
+  const std::optional<Rise> seen = rise_in(history);
+  if (!seen) return seen;
+  const std::optional<FloorHistory> finished =
+      in_whole_steps(history, seen->has_fallen ? seen->last_epoch + 1 : history.epochs.size());
+  if (!finished) return seen;
+  std::optional<Rise> rise = FloorReading{*finished, levels_of(*finished)}.read();
+  if (!rise) return rise;
+  // The amount of an unfinished step proves nothing, but once the others have risen it counts as a step.
+  rise->steps = std::max(rise->steps, seen->steps);
+  rise->unfinished_epoch = seen->last_epoch;
+  rise->has_fallen = seen->has_fallen;
   return rise;
 }
 

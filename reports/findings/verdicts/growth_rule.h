@@ -43,8 +43,9 @@ struct FloorHistory {
 struct Rise {
   size_t first_epoch = 0;  // In which the first and the last of it were made.
   size_t last_epoch = 0;
-  size_t latest_epoch = 0;  // The last, if a step that may be unfinished counts too.
-  uint64_t amount = 0;      // In the floor's unit.
+  // If it may have ended in mid-step, where. The rest is then of the steps before that.
+  std::optional<size_t> unfinished_epoch;
+  uint64_t amount = 0;  // In the floor's unit.
   uint64_t rises = 0;
   uint64_t steps = 0;  // Rises that a step of known work lies between.
   uint64_t duration_ns = 0;

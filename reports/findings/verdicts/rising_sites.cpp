@@ -25,6 +25,27 @@ History::Level most_of(const History::Table& table) {
   return most;
 }
 
+uint64_t made_in(const History::Table& table, size_t first_epoch, size_t last_epoch) {
+  uint64_t made = 0;
+  for (const History::Row& row : table.rows)
+    made += row.epoch >= first_epoch && row.epoch <= last_epoch ? row.made : 0;
+  return made;
+}
+
+// At the pace of the steps after the first, which also made the state that they replace.
+uint64_t most_kept_bytes(const RisingSite& rising, const History::Table& table,
+                         std::span<const History::Row> rows, uint64_t last_floor_bytes) {
+  const size_t last = rising.rise.last_epoch;
+  size_t second_step = rising.rise.first_epoch + 1;
+  while (second_step <= last && rows[second_step - 1].freed == 0) ++second_step;
+  uint64_t floor_bytes = last_floor_bytes;
+  for (size_t i = second_step; i <= last; ++i) floor_bytes = std::min(floor_bytes, rows[i].least.bytes);
+  const uint64_t made = made_in(table, second_step, last);
+  if (made == 0 || floor_bytes == last_floor_bytes) return UINT64_MAX;
+  const uint64_t each_bytes = (last_floor_bytes - floor_bytes) / made;
+  return (each_bytes + each_bytes / kFairPart + 1) * rising.made_in_rise;
+}
+
 // What all of a process's tensors did, which tells the steps of a loop from the layers of one pass.
 struct TensorActivity {
   struct Epoch {
@@ -84,8 +105,9 @@ class SiteJudge {
         .site = site, .stacks = std::move(stacks), .rise = *rise, .most = most, .end = table.now};
     const History::Level before = rows[rise->first_epoch].least;
     History::Level after = rise->last_epoch + 1 < epochs_ ? rows[rise->last_epoch + 1].least : end;
+    const size_t latest_epoch = std::max(rise->last_epoch, rise->unfinished_epoch.value_or(0));
     // A step can be longer than an epoch.
-    for (size_t i = rise->last_epoch + 2; i < epochs_ && !rise->has_fallen; ++i)
+    for (size_t i = rise->last_epoch + 2; i < (rise->has_fallen ? latest_epoch + 1 : epochs_); ++i)
       after = std::ranges::min({after, rows[i].least}, {}, unit);
     rising.replaces = after.count < before.count + (rise->rises + 1) / 2;
     // The last of them may be live beside the one that it replaces.
@@ -101,12 +123,12 @@ class SiteJudge {
     }
     rising.count = after.count - std::min(after.count, before.count);
     if (rising.replaces) rising.kept_count = std::max<uint64_t>(after.count, 1);
-    for (size_t i = rise->first_epoch; i < rise->latest_epoch; ++i)
+    for (size_t i = rise->first_epoch; i < latest_epoch; ++i)
       rising.backward_passes += history_.epochs[i].backward_passes;
-    for (const History::Row& row : table.rows) {
-      rising.made += row.made;
-      rising.made_in_rise += row.epoch >= rise->first_epoch && row.epoch <= rise->latest_epoch ? row.made : 0;
-    }
+    rising.made = made_in(table, 0, History::kMaxEpochs);
+    rising.made_in_rise = made_in(table, rise->first_epoch, latest_epoch);
+    if (rise->unfinished_epoch && !rising.replaces)
+      rising.kept_bytes = most_kept_bytes(rising, table, rows, after.bytes);
     const uint64_t begin_ns = rise->first_epoch == 0 ? 0 : history_.epochs[rise->first_epoch - 1].end_ns;
     rising.first_ns = std::max(table.first_made_ns, begin_ns);
     rising.last_ns =

@@ -17,6 +17,7 @@ struct RisingSite {
   uint64_t bytes = 0;  // By how much its floor rose, and how many things that is.
   uint64_t count = 0;
   uint64_t kept_count = UINT64_MAX;  // Of one that replaces: how many it holds between two steps.
+  uint64_t kept_bytes = UINT64_MAX;  // Of one that may be in mid-step: the most that can have piled up.
   uint64_t made = 0;                 // In the whole run.
   uint64_t made_in_rise = 0;
   uint64_t backward_passes = 0;  // During the rise.

@@ -132,6 +132,15 @@ class GrowthOfCache {
       return false;
     };
     tensors.erase(tensors.begin(), std::remove_if(tensors.rbegin(), tensors.rend(), is_other).base());
+
+    // What an unfinished step holds is the newest.
+    std::ranges::transform(growing, room.begin(), &RisingSite::kept_bytes);
+    std::erase_if(tensors, [&](const LiveTensor& tensor) {
+      uint64_t& left_bytes = room[by_stack.at(tensor.stack)];
+      if (tensor.bytes > left_bytes) return true;
+      left_bytes -= tensor.bytes;
+      return false;
+    });
   }
 
   [[nodiscard]] std::optional<TensorGrowth> described(std::span<const RisingSite> growing,

@@ -36,8 +36,9 @@ class Work:
 
 _TIMED = ("bare", "off", "default", "nsys")
 _OF_GRAPHS = ("bare", "default", "nodes", "nsys", "nsys-nodes")
-# Its target is finer than the differences between processes, so it gets many.
-LAUNCH = Work("launch, us", "launches", 144, 0.015, (*_TIMED, "floor"))
+# Its target is finer than the differences between processes, so it gets more than a card holds at once.
+LAUNCH = Work("launch, us", "launches", 64, 0.015, (*_TIMED, "floor"))
+LAUNCH_TEAMS = 4
 CUDA_WORKS = (
     Work("graph of 300 nodes, waited for, us", "waited-graph", 24, 0.02, _OF_GRAPHS),
     Work("launch from 8 threads, us", "threads", 12, 0.05, _TIMED),
@@ -69,6 +70,7 @@ class GpuParts:
     samples: Samples
     scratch: Path
     llama_bench: list[str]
+    earlier_teams: int = 0  # Of the same work, whose processes have the lower numbers.
 
     def start_up(self) -> None:
         requests = self.scratch / "short"
@@ -99,7 +101,9 @@ class GpuParts:
             self.samples.add("ledger's peak, MiB", name, process["devices"][0]["peak_bytes"] / 2**20)
 
     def launches(self) -> None:
-        self._in_turns([self.tree.program("loops")], (LAUNCH,), processes=8)
+        for team in range(LAUNCH_TEAMS):
+            own = replace(self, scratch=self.scratch / str(team), earlier_teams=team)
+            own._in_turns([self.tree.program("loops")], (LAUNCH,), processes=8)
 
     def loops(self) -> None:
         with self._team([self.tree.program("loops")], CUDA_WORKS, processes=3) as team:
@@ -188,4 +192,5 @@ class GpuParts:
         for turn, name in interleaved([name for name in work.arms if name in team], work.rounds):
             process = turn % len(team[name])
             pace = team[name][process].run(work.loop, work.length_s)
-            self.samples.add(work.name, name, pace.each_ns / work.unit_ns, turn, process)
+            number = self.earlier_teams * len(team[name]) + process
+            self.samples.add(work.name, name, pace.each_ns / work.unit_ns, turn, number)

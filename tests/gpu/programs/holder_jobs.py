@@ -60,7 +60,7 @@ def cupy_pool():
     import cupy
 
     particles = cupy.ones(8 * MIB)
-    for _ in range(40):
+    for _ in range(60):
         particles = cupy.concatenate([particles, cupy.ones(MIB // 128)])
         time.sleep(0.05)
     linger()

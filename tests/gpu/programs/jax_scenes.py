@@ -55,6 +55,16 @@ def late():
     return params
 
 
+def losses():
+    """One call makes the state, which it replaces, and a scalar, which is kept."""
+    step = jax.jit(lambda params: ([layer + 1 for layer in params], params[0][0, 0]))
+    params, kept = [jnp.full((2 * SIDE, SIDE), float(layer)) for layer in range(4)], []
+    for _ in range(400):
+        params, loss = jax.block_until_ready(step(params))
+        kept.append(loss)
+    return params, kept
+
+
 def spread():
     """With several GPUs, XLA runs a program on a thread of its own for each."""
     mesh = jax.sharding.Mesh(np.array(jax.devices()), ("rows",))
@@ -82,6 +92,7 @@ SCENES = {
     "leak": lambda: train(keep=[]),
     "owned": owned,
     "late": late,
+    "losses": losses,
     "spread": spread,
     "hoard": hoard,
     "holes": holes,

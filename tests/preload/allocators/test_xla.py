@@ -84,12 +84,13 @@ def test_jaxs_arrays_have_holders_roles_and_shapes(jax):
 def test_a_few_late_steps_get_a_census_and_the_remedy_of_donation(jax):
     run = jax("late", **GROWING)
     (xla,) = run.device["allocators"]
-    # The first minute allows 200 ms of pauses, and the steps get the fourth census, after a sleep of 3 s.
-    if xla["census"]["time_ns"] < 3e9 and xla["census"]["pause_ns"] > 25e6:
-        pytest.skip("this machine is so busy that the censuses had spent their allowance before the steps")
     assert bytes_by(xla["ledger"], "role")["weights"] == 128 * MIB
     remedy = f"donate_argnums for the state that is replaced at {site(JAX_SCENES, '# Replaced.')}"
     assert f"{remedy} up to 128 MiB" in run.screen("--full")
+
+
+def test_a_loop_that_keeps_only_its_losses_does_not_grow_by_its_state(jax):
+    assert jax("losses", **GROWING).findings == []
 
 
 def test_what_xlas_own_threads_allocate_has_the_python_line(jax):

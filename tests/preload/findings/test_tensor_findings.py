@@ -47,6 +47,17 @@ def test_a_late_leak_and_one_tensor_that_grows_are_found(trace, case, kind, line
     assert pick([finding], "id", "site", "bytes") == [(kind, site(PROGRAM, line), mib * MIB)]
 
 
+@pytest.mark.parametrize("steps", [10, 20, 100])
+def test_the_state_and_scratch_of_the_last_step_are_no_part_of_a_leak(trace, steps):
+    assert run_case(trace, f"replaces_its_state {steps} 1").findings == []
+
+
+def test_a_leak_on_the_line_that_makes_the_state_has_its_own_bytes(trace):
+    finding = only_finding(run_case(trace, "replaces_its_state 100 32768").process)
+    assert (finding["id"], finding["site"]) == ("leak", site(PROGRAM, "# One call."))
+    assert finding["bytes"] == pytest.approx(100 * 32 * MIB, rel=0.15)
+
+
 def test_a_pile_is_found_however_fast_its_loop_is(trace, tree):
     # With this clock, the whole run takes less than a microsecond.
     preload = [tree.program("fakes/pytorch/libc10_cuda.so"), tree.library, tree.program("fakes/libclock.so")]

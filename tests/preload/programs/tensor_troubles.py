@@ -75,6 +75,19 @@ def leaks_late():
         need(cache.new(2 * MIB))  # Late.
 
 
+def replaces_its_state(steps, kept_kib):
+    """As a compiled step does, one line makes the next state, its scratch and a result that is kept."""
+    state = []
+    for _ in range(steps):
+        sizes = [64 * MIB] * 8 + [4 * GIB, kept_kib << 10]
+        *results, scratch, _ = [need(cache.new(size)) for size in sizes]  # One call.
+        for _ in range(30):
+            launch()
+        for address in (scratch, *state):
+            cache.delete(address)
+        state = results
+
+
 def concatenates():
     whole = None
     for size in range(1, 41):
