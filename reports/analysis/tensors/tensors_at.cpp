@@ -38,6 +38,33 @@ std::map<Id, uint64_t> counts_of_state(const tally::Censuses& censuses) {
   return most;
 }
 
+// A step's results can be met on their way to their variables, as in block_until_ready(). These are the
+// holdings of such a function, where the stack's state also has a holder that is there for the next step.
+std::set<Id> passing_holdings(CallSites& sites) {
+  const tally::Censuses& censuses = sites.censuses();
+  const Catalog& catalog = sites.catalog();
+  std::set<Id> passing;
+  for (const auto& [stack, sightings] : censuses.by_stack) {
+    std::vector<Id> elsewhere;
+    bool has_lasting = false;
+    for (const tally::Sighting& seen : sightings) {
+      const Id path = path_of_state(censuses, seen.holding);
+      if (path == 0) continue;
+      const auto is_its_function = [&](const recording::PythonFrame& frame) {
+        return catalog.texts.at(path).text.starts_with(catalog.text(frame.function).value_or("") + "(): ");
+      };
+      if ((censuses.find(seen.holding)->traits & recording::Holding::kLocal) == 0 ||
+          std::ranges::any_of(catalog.stacks.at(stack).python_frames, is_its_function)) {
+        has_lasting = true;
+      } else {
+        elsewhere.push_back(seen.holding);
+      }
+    }
+    if (has_lasting) passing.insert(elsewhere.begin(), elsewhere.end());
+  }
+  return passing;
+}
+
 }  // namespace
 
 TensorsAt::TensorsAt(const tally::Cache& cache, const tally::Snapshot& moment, CallSites& sites)
@@ -79,7 +106,9 @@ void TensorsAt::deal_out(std::span<tally::TensorRef* const> unseen,
 void TensorsAt::deal_out(CallSites& sites) {
   constexpr size_t kMostPairs = 100'000'000;
   const tally::Censuses& censuses = sites.censuses();
-  const auto is_held = [&](Id id) { return id != 0 && censuses.find(id)->path != 0; };
+  const auto is_held = [&, passing = passing_holdings(sites)](Id id) {
+    return id != 0 && censuses.find(id)->path != 0 && !passing.contains(id);
+  };
   // The calls that compile a function have other stacks than the later ones, so tensors go by their line.
   std::map<std::string, std::set<Id>> stacks;
   std::map<Id, std::string> lines;

@@ -36,8 +36,8 @@ class Work:
 
 _TIMED = ("bare", "off", "default", "nsys")
 _OF_GRAPHS = ("bare", "default", "nodes", "nsys", "nsys-nodes")
-# Its target is finer than the differences between processes, so it gets more than a card holds at once.
-LAUNCH = Work("launch, us", "launches", 64, 0.015, (*_TIMED, "floor"))
+# Its target is finer than the differences between rounds and between processes, so it gets many of both.
+LAUNCH = Work("launch, us", "launches", 320, 0.015, (*_TIMED, "floor"))
 LAUNCH_TEAMS = 4
 CUDA_WORKS = (
     Work("graph of 300 nodes, waited for, us", "waited-graph", 24, 0.02, _OF_GRAPHS),

@@ -55,6 +55,21 @@ def late():
     return params
 
 
+def awaited():
+    """Nearly all of its time passes while a step's result is on its way to its variable."""
+
+    def wait_for(result):
+        time.sleep(0.1)
+        return result
+
+    step = jax.jit(lambda model: {"params": [layer + 1 for layer in model["params"]]})
+    model, kept = {"params": [jnp.full((SIDE, SIDE), float(layer)) for layer in range(8)]}, []
+    for _ in range(25):
+        kept.append(jnp.zeros(1))  # So that the last step has the peak.
+        model = wait_for(step(model))
+    return model
+
+
 def losses():
     """One call makes the state, which it replaces, and a scalar, which is kept."""
     step = jax.jit(lambda params: ([layer + 1 for layer in params], params[0][0, 0]))
@@ -92,6 +107,7 @@ SCENES = {
     "leak": lambda: train(keep=[]),
     "owned": owned,
     "late": late,
+    "awaited": awaited,
     "losses": losses,
     "spread": spread,
     "hoard": hoard,

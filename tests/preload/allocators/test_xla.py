@@ -89,6 +89,12 @@ def test_a_few_late_steps_get_a_census_and_the_remedy_of_donation(jax):
     assert f"{remedy} up to 128 MiB" in run.screen("--full")
 
 
+def test_state_counts_once_though_a_census_meets_the_next_beside_it(jax):
+    (xla,) = jax("awaited", **GROWING).device["allocators"]
+    assert any("wait_for(): result" in holder["path"] for holder in xla["holders"])
+    assert bytes_by(xla["ledger"], "role")["weights"] == 128 * MIB
+
+
 def test_a_loop_that_keeps_only_its_losses_does_not_grow_by_its_state(jax):
     assert jax("losses", **GROWING).findings == []
 
