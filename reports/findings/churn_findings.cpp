@@ -65,7 +65,7 @@ struct ChurnEvidence {
 // Its retries were then only the first signs of what the finding about the lack of memory tells.
 bool has_run_out(const DeviceReport& device) {
   return std::ranges::any_of(device.all_allocators(), [](const AllocatorReport& allocator) {
-    return allocator.refusal && !allocator.refusal->recovered;
+    return allocator.unrecovered_refusal() != nullptr;
   });
 }
 

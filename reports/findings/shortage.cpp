@@ -142,8 +142,8 @@ std::vector<Shortage> shortages_in(const ProcessReport& process) {
   }
   for (const DeviceReport& device : process.devices) {
     for (const AllocatorReport& allocator : device.all_allocators()) {
-      if (!allocator.refusal || allocator.refusal->recovered) continue;
-      const RefusalReport& refusal = *allocator.refusal;
+      if (allocator.unrecovered_refusal() == nullptr) continue;
+      const RefusalReport& refusal = *allocator.unrecovered_refusal();
       add({.refusal = &refusal,
            .process = &process,
            .device = &device,

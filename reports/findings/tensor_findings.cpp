@@ -30,7 +30,8 @@ std::vector<const AllocatorReport*> seen_allocators(const ProcessReport& process
 
 // The finding about the lack of memory then tells of the growth.
 bool has_grown_until_shortage(const AllocatorReport& allocator) {
-  return (allocator.refusal && !allocator.refusal->recovered && allocator.refusal->cache.growth) ||
+  const RefusalReport* refusal = allocator.unrecovered_refusal();
+  return (refusal != nullptr && refusal->cache.growth) ||
          (allocator.at_failed_call && allocator.at_failed_call->growth);
 }
 
@@ -167,7 +168,7 @@ Detections<IdleCache> find_idle_caches(const ProcessReport& process) {
   for (const AllocatorReport* allocator : seen_allocators(process)) {
     const IdleCache idle = idle_cache_of(*allocator, process);
     const uint64_t needed = allocator->peak_live_bytes.value_or(0);
-    const bool was_refused = allocator->refusal && !allocator->refusal->recovered;
+    const bool was_refused = allocator->unrecovered_refusal() != nullptr;
     if (!allocator->lay_idle() || allocator->growth || was_refused || allocator->at_failed_call ||
         allocator->mismatch_bytes > 0 || may_rightly_be_idle(*allocator))
       continue;

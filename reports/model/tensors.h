@@ -251,6 +251,10 @@ struct AllocatorReport {
   std::optional<std::vector<PrivatePool>> pools;
   std::optional<ReplayReport> replay;
 
+  // Null if there was none, or the program got over it.
+  [[nodiscard]] const RefusalReport* unrecovered_refusal() const {
+    return refusal && !refusal->recovered ? &*refusal : nullptr;
+  }
   [[nodiscard]] uint64_t idle_bytes() const {
     return peak_reserved_bytes.value_or(0) - std::min(peak_reserved_bytes, peak_live_bytes).value_or(0);
   }

@@ -179,7 +179,7 @@ Trial gradients_in_buckets(const RemedySubject& subject) {
 // keeps of each.
 Trial checkpointing(const RemedySubject& subject) {
   if (!stacks_through(subject, "/torch/utils/checkpoint.py").empty()) return std::nullopt;
-  const bool was_refused = subject.allocator.refusal && !subject.allocator.refusal->recovered;
+  const bool was_refused = subject.allocator.unrecovered_refusal() != nullptr;
   const auto is_saved = [&](const Request& request) {
     return request.role == TensorRole::kActivations &&
            (request.life.has(Lifetime::kSawBackwardEdge) ||
@@ -191,8 +191,8 @@ Trial checkpointing(const RemedySubject& subject) {
 
 // The holder of what grew, or what an exception or a cycle kept at a refusal.
 const TensorHolder* needless_holder(const AllocatorReport& allocator) {
-  const CacheState* refused =
-      allocator.refusal && !allocator.refusal->recovered ? &allocator.refusal->cache : nullptr;
+  const RefusalReport* refusal = allocator.unrecovered_refusal();
+  const CacheState* refused = refusal != nullptr ? &refusal->cache : nullptr;
   const std::optional<TensorGrowth>& growth = refused != nullptr ? refused->growth : allocator.growth;
   if (growth)
     return growth->replaces != true && !listed(growth->holders).empty() ? &listed(growth->holders).front()

@@ -100,9 +100,10 @@ ReplayReport replay_of(ReplayedRun& run, uint32_t device, const AllocatorReport&
 
 std::optional<predict::Script> until_refusal(const predict::RecordedScript& recorded,
                                              const AllocatorReport& allocator) {
-  if (!allocator.refusal || allocator.refusal->recovered) return std::nullopt;
+  const RefusalReport* refusal = allocator.unrecovered_refusal();
+  if (refusal == nullptr) return std::nullopt;
   for (const auto& [time_ns, steps, request] : recorded.refusals | std::views::reverse) {
-    if (time_ns > allocator.refusal->cache.time_ns) continue;
+    if (time_ns > refusal->cache.time_ns) continue;
     predict::Script script = recorded.script;
     script.steps.resize(steps);
     script.steps.push_back({predict::Step::Kind::kAllocate, static_cast<uint32_t>(script.requests.size())});
@@ -115,7 +116,7 @@ std::optional<predict::Script> until_refusal(const predict::RecordedScript& reco
 bool calls_for_replay(const ProcessReport& process) {
   return std::ranges::any_of(process.devices, [](const DeviceReport& device) {
     return std::ranges::any_of(device.all_allocators(), [](const AllocatorReport& allocator) {
-      return has_remedies(allocator) && ((allocator.refusal && !allocator.refusal->recovered) ||
+      return has_remedies(allocator) && (allocator.unrecovered_refusal() != nullptr ||
                                          (allocator.name == "pytorch" && allocator.lay_idle()));
     });
   });

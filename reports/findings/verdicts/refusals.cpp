@@ -113,7 +113,7 @@ void report_refusals_of(const tally::Cache& cache, const RefusalsOfCache& refusa
     if (refusals.has_made(failure)) {
       // It empties its cache and tries again, and tells us if that does not help.
       if (!report.refusal && cache.allocator.is_driver_pool) continue;
-      failure.recovered = !report.refusal || report.refusal->recovered;
+      failure.recovered = report.unrecovered_refusal() == nullptr;
       failure.excuse = failure.recovered ? std::optional{Excuse::kRetried} : std::nullopt;
       failure.allocator = report.name;
     } else if (!failure.recovered && !report.at_failed_call) {

@@ -21,7 +21,7 @@ Count first_standing_shortage_ns(const ProcessReport& process) {
   }
   for (const DeviceReport& device : process.devices) {
     for (const AllocatorReport& allocator : device.all_allocators()) {
-      if (allocator.refusal && !allocator.refusal->recovered) note(allocator.refusal->cache.time_ns);
+      if (const RefusalReport* refusal = allocator.unrecovered_refusal()) note(refusal->cache.time_ns);
     }
   }
   return first_ns;
