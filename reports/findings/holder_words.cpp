@@ -11,7 +11,7 @@
 namespace gmt::reports {
 namespace {
 
-// They go by the object that has them all, if there is one.
+// The object that has them all is named, if there is one. It may hold more than these, such as weights.
 std::string other_holders_text(std::span<const TensorHolder> holders) {
   constexpr uint64_t kLeastPart = 8;
   const uint64_t first_bytes = holders.front().bytes;
@@ -23,8 +23,9 @@ std::string other_holders_text(std::span<const TensorHolder> holders) {
   }
   if (other_bytes <= first_bytes / kLeastPart) return "";
   if (common && common != holders.front().path)
-    return fmt::format(", and {} as a whole {}", holder_name(*common).variable,
-                       size_text(first_bytes + other_bytes));
+    return fmt::format(", and {} together with {} in {}", size_text(first_bytes + other_bytes),
+                       counted(holders.size() - 1, "more holder", "more holders"),
+                       holder_name(*common).variable);
   return fmt::format(", and {} {}", counted(holders.size() - 1, "more holder has", "more holders have"),
                      size_text(other_bytes));
 }

@@ -366,7 +366,8 @@ TEST(Holders, ALeakInSeveralFieldsOfOneObjectNamesThatObject) {
   }
   program.census(
       {program.holding("net.metric.scores[*]", scores), program.holding("net.metric.targets[*]", targets)});
-  EXPECT_PRED2(says, program.report().findings.at(0).message, ", and net.metric as a whole 500 MiB.");
+  EXPECT_PRED2(says, program.report().findings.at(0).message,
+               ", and 500 MiB together with 1 more holder in net.metric.");
 }
 
 TEST(Holders, ALackOfMemoryNamesWhatIsHeldByAccident) {
