@@ -57,8 +57,9 @@ def test_a_pool_with_its_own_allocator_counts_once_and_not_while_it_sleeps(job):
 
 def test_cupys_pool_has_a_live_figure_and_is_found_idle(job):
     allocator, output = job("cupy_pool")
-    # The array grows from 64 MiB, and the last census may come at any step.
-    assert 64 * MIB < allocator["census"]["live_bytes"] <= int(output)
+    # The last census may come at any step.
+    step = MIB // 16
+    assert allocator["census"]["live_bytes"] in range(64 * MIB + step, int(output) + step, step)
     (finding,) = allocator["findings"]
     assert finding["id"] == "idle-cache"
     assert "free_all_blocks()" in finding["advice"]
