@@ -55,9 +55,9 @@ std::span<const StackFrame> beyond_pytorch(std::span<const StackFrame> frames) {
 bool stands_for_kernel(const StackFrame& frame, const StackFrame& stub) {
   constexpr std::string_view kLead = "__device_stub_";
   if (!frame.function || !stub.function || !stub.function->starts_with(kLead)) return false;
-  const std::string kernel = demangle(qualified_name(*stub.function).substr(kLead.size()));
-  const std::string name = qualified_name(kernel);
-  const std::string own = qualified_name(*frame.function);
+  const std::string kernel = demangle(bare_name(*stub.function).substr(kLead.size()));
+  const std::string name = bare_name(kernel);
+  const std::string own = bare_name(*frame.function);
   // A C function, or one that debug information gives no linkage name, has neither namespace nor parameters.
   if (frame.function->find(')') == std::string::npos || frame.function->ends_with('>'))
     return name == own || name.ends_with("::" + own);

@@ -48,11 +48,6 @@ bool has_line_to_open(const StackFrame& frame) {
          !has_any_part(frame.module.value_or(""), {"python"});
 }
 
-std::string qualified_name(const std::string& function) {
-  const std::string name = short_name(function, SIZE_MAX);
-  return name.substr(0, name.find_first_of("<("));
-}
-
 std::string call_key(const StackFrame& frame) {
   if (frame.file && frame.line) return fmt::format("{}:{}", *frame.file, *frame.line);
   if (frame.function) return bare_name(*frame.function);

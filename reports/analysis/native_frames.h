@@ -22,9 +22,6 @@ bool is_toolkits(const StackFrame& frame);
 bool is_a_threads_start(const StackFrame& frame);
 bool has_line_to_open(const StackFrame& frame);
 
-// "ns::fill" for "void ns::fill<3>(int*)".
-std::string qualified_name(const std::string& function);
-
 // Equal for the copies that a compiler makes of one call: its line, or else its function, or else its
 // address.
 std::string call_key(const StackFrame& frame);
