@@ -17,16 +17,19 @@ std::vector<Share> merged_shares(std::vector<Share> shares) {
   return summed_by(shares, &Share::label);
 }
 
-void join_shares_below(uint64_t bytes, std::vector<Share>& shares) {
+// Returns them as one.
+std::optional<Share> take_shares_below(uint64_t bytes, std::vector<Share>& shares) {
   const auto first = std::ranges::find_if(shares, [&](const Share& share) { return share.bytes < bytes; });
-  if (first == shares.end()) return;
+  if (first == shares.end()) return std::nullopt;
   for (auto next = std::next(first); next != shares.end(); ++next) {
     first->label += ", " + next->label;
     first->bytes += next->bytes;
   }
   if (const auto joined = shares.end() - first; joined > 2)
     first->label = std::to_string(joined) + " more categories";
-  shares.erase(std::next(first), shares.end());
+  Share rest = *first;
+  shares.erase(first, shares.end());
+  return rest;
 }
 
 }  // namespace
@@ -82,12 +85,15 @@ std::vector<Share> shares_of_peak(const DeviceReport& device, bool briefly) {
     if (!line.allocator) shares.push_back({label_of(line.category), line.bytes});
   }
   shares = merged_shares(std::move(shares));
-  if (briefly) join_shares_below(device.peak_bytes / 100, shares);
+  const std::optional<Share> rest =
+      briefly ? take_shares_below(device.peak_bytes / 100, shares) : std::nullopt;
   for (const AllocatorReport& cache : caches_of(device)) {
     shares.push_back({cache_label(cache.name), cache.held_at_peak_bytes});
     if (holds_its_tensors(cache)) shares.back().parts = shares_of_cache(cache, cache.held_at_peak_bytes);
   }
-  return merged_shares(std::move(shares));
+  shares = merged_shares(std::move(shares));
+  if (rest) shares.push_back(*rest);
+  return shares;
 }
 
 std::string kind_of(const AllocatorReport& allocator, const TensorLine& line) {
