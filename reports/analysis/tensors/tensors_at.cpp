@@ -4,11 +4,14 @@
 #include <iterator>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "reports/analysis/call_sites.h"
 
 namespace gmt::reports {
 namespace {
+
+constexpr uint32_t kStateTraits = recording::Holding::kParameter | recording::Holding::kOptimizerState;
 
 std::span<const tally::Sighting> sightings_of_latest(const tally::Censuses& censuses) {
   return censuses.latest ? std::span{censuses.latest->sightings} : std::span<const tally::Sighting>{};
@@ -16,25 +19,35 @@ std::span<const tally::Sighting> sightings_of_latest(const tally::Censuses& cens
 
 // Zero unless it holds parameters or an optimizer's state.
 Id path_of_state(const tally::Censuses& censuses, Id id) {
-  using recording::Holding;
   const tally::Holding* holding = censuses.find(id);
-  const bool is_state =
-      holding != nullptr && (holding->traits & (Holding::kParameter | Holding::kOptimizerState)) != 0;
-  return is_state ? holding->path : 0;
+  return holding != nullptr && (holding->traits & kStateTraits) != 0 ? holding->path : 0;
 }
 
-// The most that each such path was seen to hold at one time.
-std::map<Id, uint64_t> counts_of_state(const tally::Censuses& censuses) {
-  std::map<Id, uint64_t> most;
+// One path can hold several kinds of array, such as plain weights, moments and a count of steps. This is a
+// path, the traits of state and a type.
+using PartOfHolder = std::tuple<Id, uint32_t, Id>;
+
+PartOfHolder part_of_holder(const tally::Censuses& censuses, Id id) {
+  const tally::Holding* holding = censuses.find(id);
+  return holding != nullptr ? PartOfHolder{holding->path, holding->traits & kStateTraits, holding->dtype}
+                            : PartOfHolder{};
+}
+
+// The most that each part was seen to have at one time, for the paths that hold state.
+std::map<PartOfHolder, uint64_t> counts_of_state(const tally::Censuses& censuses) {
+  std::map<PartOfHolder, uint64_t> most;
+  std::set<Id> paths;
   const auto add = [&](std::span<const tally::Sighting> of_one_census) {
-    std::map<Id, uint64_t> counts;
+    std::map<PartOfHolder, uint64_t> counts;
     for (const tally::Sighting& seen : of_one_census) {
-      if (const Id path = path_of_state(censuses, seen.holding))
-        most[path] = std::max(most[path], counts[path] += seen.count);
+      const PartOfHolder part = part_of_holder(censuses, seen.holding);
+      most[part] = std::max(most[part], counts[part] += seen.count);
+      if (const Id path = path_of_state(censuses, seen.holding)) paths.insert(path);
     }
   };
   add(sightings_of_latest(censuses));
   for (const auto& [stack, sightings] : censuses.by_stack) add(sightings);
+  std::erase_if(most, [&](const auto& entry) { return !paths.contains(std::get<0>(entry.first)); });
   return most;
 }
 
@@ -141,11 +154,11 @@ void TensorsAt::deal_out(CallSites& sites) {
 
 // Until a step returns, the program has the old state, and nothing has the new one.
 void TensorsAt::set_next_state_apart(const tally::Censuses& censuses) {
-  std::map<Id, std::vector<tally::TensorRef*>> by_path;
+  std::map<PartOfHolder, std::vector<tally::TensorRef*>> by_part;
   for (tally::TensorRef& entry : all_)
-    by_path[path_of_state(censuses, entry.get().life.holding)].push_back(&entry);
-  for (const auto& [path, count] : counts_of_state(censuses)) {
-    std::vector<tally::TensorRef*>& own = by_path[path];
+    by_part[part_of_holder(censuses, entry.get().life.holding)].push_back(&entry);
+  for (const auto& [part, count] : counts_of_state(censuses)) {
+    std::vector<tally::TensorRef*>& own = by_part[part];
     std::ranges::sort(own, {}, [](const tally::TensorRef* entry) { return entry->get().serial; });
     for (size_t at = std::max(count, own.size() - std::min(own.size(), count)); at < own.size(); ++at)
       life_to_change(*own[at]).holding = tally::Censuses::kUnheld;
