@@ -1,6 +1,7 @@
 #include "reports/findings/holder_words.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -11,7 +12,24 @@
 namespace gmt::reports {
 namespace {
 
-// The object that has them all is named, if there is one. It may hold more than these, such as weights.
+// Without the object or the function that it shares with the first: "target[*] beside it".
+std::string second_holder_name(const std::string& first, const std::string& second) {
+  const std::vector<std::string> steps = holder_steps(second);
+  const std::vector<std::string> firsts = holder_steps(first);
+  const auto own = std::ranges::mismatch(steps, firsts).in1;
+  if (own != steps.begin() && own != steps.end())
+    return fmt::format("{} beside it", fmt::join(own, steps.end(), "."));
+  constexpr std::string_view kCall = "(): ";
+  const size_t variable = second.find(kCall);
+  if (own == steps.begin() && variable != std::string::npos &&
+      first.starts_with(second.substr(0, variable + kCall.size())))
+    return second.substr(variable + kCall.size()) + " beside it";
+  const HolderName name = holder_name(second);
+  return name.function.empty() ? name.variable : name.variable + " in " + name.function;
+}
+
+// Of more than two, the object that has them all is named, if there is one. It may hold more than these, such
+// as weights.
 std::string other_holders_text(std::span<const TensorHolder> holders) {
   constexpr uint64_t kLeastPart = 8;
   const uint64_t first_bytes = holders.front().bytes;
@@ -22,12 +40,14 @@ std::string other_holders_text(std::span<const TensorHolder> holders) {
     common = common_holder(common, other.path);
   }
   if (other_bytes <= first_bytes / kLeastPart) return "";
+  if (holders.size() == 2) {
+    return fmt::format(", and {} holds {}: {} together", second_holder_name(holders[0].path, holders[1].path),
+                       size_text(other_bytes), size_text(first_bytes + other_bytes));
+  }
   if (common && common != holders.front().path)
     return fmt::format(", and {} together with {} in {}", size_text(first_bytes + other_bytes),
-                       counted(holders.size() - 1, "more holder", "more holders"),
-                       holder_name(*common).variable);
-  return fmt::format(", and {} {}", counted(holders.size() - 1, "more holder has", "more holders have"),
-                     size_text(other_bytes));
+                       counted(holders.size() - 1, "more holder"), holder_name(*common).variable);
+  return fmt::format(", and {} have {}", counted(holders.size() - 1, "more holder"), size_text(other_bytes));
 }
 
 }  // namespace

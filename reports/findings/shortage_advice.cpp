@@ -85,7 +85,7 @@ std::string how_to_shrink_request(const Shortage& shortage, const RefusalReport&
 
 // A cap is also how people imitate a smaller card.
 std::string or_within_cap(const std::string& less) {
-  return less.empty() ? "" : " To stay under it instead: " + less;
+  return less.empty() ? "" : " Or stay under the cap. " + less;
 }
 
 std::string how_to_need_less(const Shortage& shortage, const RefusalReport& refusal) {
