@@ -77,7 +77,7 @@ struct Shortage {
                                                                                   : nullptr;
   }
   [[nodiscard]] bool has_growing_kv_cache() const {
-    return replay() != nullptr && replay()->kv_cache_grows == true;
+    return replay() != nullptr && replay()->kv_cache_step_bytes;
   }
   [[nodiscard]] bool is_of_cache(const Holder& holder) const;
 };

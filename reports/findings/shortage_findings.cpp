@@ -124,7 +124,9 @@ std::string who_held(const Shortage& shortage) {
   } else if (shortage.cache != nullptr) {
     text += what_tensors_held(shortage);
   }
-  if (shortage.has_growing_kv_cache()) text += " The KV cache was growing with each token.";
+  if (shortage.has_growing_kv_cache())
+    text += fmt::format(" The KV cache was growing by {} a step.",
+                        size_text(shortage.replay()->kv_cache_step_bytes.value_or(0)));
   if (shortage.grown) text += " " + shortage.grown->sentence;
   // They matter only if the GPU itself lacked room, and would have had it without them.
   if (shortage.lacking_bytes && shortage.others_bytes >= shortage.lacking_bytes)

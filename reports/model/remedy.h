@@ -33,14 +33,15 @@ struct Remedy {
 struct ReplayReport {
   Text problem;
   std::optional<bool> fits_unfragmented;
-  std::optional<bool> kv_cache_grows;
+  Count kv_cache_step_bytes;
   std::vector<Remedy> remedies;
 
   static void describe(auto& self, auto&& field) {
     field("problem", self.problem, "Why nothing is predicted.");
     field("fits_unfragmented", self.fits_unfragmented,
           "Whether the refused request would have fitted with expandable segments on one stream.");
-    field("kv_cache_grows", self.kv_cache_grows, "Whether a KV cache was growing at the refusal.");
+    field("kv_cache_step_bytes", self.kv_cache_step_bytes,
+          "What a KV cache gained in each step before the refusal; null unless one was growing.");
     field("remedies", self.remedies, "Those that save something, the best first.");
   }
 };

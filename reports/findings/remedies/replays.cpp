@@ -1,6 +1,7 @@
 #include "reports/findings/remedies/replays.h"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 #include <utility>
 
@@ -59,6 +60,30 @@ bool is_kv_cache_growing(const predict::Script& script) {
          bytes / std::max<uint64_t>(count, 1) > earlier_bytes / earlier_count;
 }
 
+// What its live tensors are larger than those that they replaced, whose frees came next.
+uint64_t kv_cache_step_bytes(const predict::Script& script) {
+  using enum predict::Step::Kind;
+  std::map<uint32_t, uint64_t> gained_bytes;
+  std::vector<uint32_t> unpaired;
+  for (const predict::Step step : script.steps) {
+    const bool is_free = step.kind == kFree || step.kind == kFreeLater;
+    if ((!is_free && step.kind != kAllocate) || script.requests[step.index].role != TensorRole::kKvCache)
+      continue;
+    if (!is_free) {
+      unpaired.push_back(step.index);
+      continue;
+    }
+    const uint64_t freed_bytes = script.requests[step.index].bytes;
+    for (const uint32_t index : std::exchange(unpaired, {}))
+      gained_bytes[index] =
+          script.requests[index].bytes - std::min(script.requests[index].bytes, freed_bytes);
+    gained_bytes.erase(step.index);
+  }
+  uint64_t bytes = 0;
+  for (const auto& [index, gain] : gained_bytes) bytes += gain;
+  return bytes;
+}
+
 predict::Script unfragmented(predict::Script script) {
   script.settings.is_expandable = true;
   for (predict::Request& request : script.requests) request.pool = 0;
@@ -80,7 +105,7 @@ ReplayReport replay_of(ReplayedRun& run, uint32_t device, const AllocatorReport&
     if (predict::replay(script, room->limits, room->first_limited).fits)
       return {"the model of PyTorch's allocator grants the request that was refused"};
     report.fits_unfragmented = predict::replay(unfragmented(script), room->limits, room->first_limited).fits;
-    report.kv_cache_grows = is_kv_cache_growing(script);
+    if (is_kv_cache_growing(script)) report.kv_cache_step_bytes = known(kv_cache_step_bytes(script));
   }
   // Given room, a cache keeps all that its limit made it release. Nobody needs to save that.
   const auto peak_of = [&](const predict::Script& tried) {

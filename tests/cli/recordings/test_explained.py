@@ -80,6 +80,29 @@ def test_growth_that_ends_in_a_refusal_has_its_rate(process_of):
     assert "Memory grew 86 times by 31.6 MiB." in finding["message"]
 
 
+def test_a_kv_cache_that_ran_out_has_its_rate(process_of):
+    assert (
+        "The KV cache was growing by 8 MiB a step."
+        in process_of("generation-capped")["findings"][0]["message"]
+    )
+
+
+def test_an_exception_is_said_to_hold_both_of_its_tensors(process_of):
+    assert "b beside it holds 1,152 MiB: 2,304 MiB together." in process_of("retry")["findings"][0]["message"]
+
+
+def test_a_tuple_of_weights_and_moments_holds_one_copy_of_each(process_of):
+    ledger = process_of("jax-state")["allocator"]["ledger"]
+    assert bytes_by(ledger, "role")["optimizer"] / MIB == pytest.approx(768, rel=0.02)
+    # The allocator gives one of the six weights a block of twice its size.
+    assert 1152 <= bytes_by(ledger, "holder")["jax_donate(): state[*][*]"] // MIB <= 1152 + 66
+
+
+def test_the_joined_small_categories_come_last_even_if_their_sum_is_larger(gpumemtrace, runs):
+    screen = gpumemtrace("report", runs["graphs"]).stdout
+    assert screen.index("  context  ") < screen.index("  3 more categories  ")
+
+
 def test_graphs_for_ever_new_shapes_are_one_finding_with_advice_on_shapes(process_of):
     (finding,) = process_of("graph-shapes")["findings"]
     assert (finding["id"], finding["subject"]) == ("repeated-setup", "capturing")
