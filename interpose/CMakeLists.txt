@@ -26,7 +26,8 @@ gmt_add_layer(gpumemtrace_library TYPE SHARED USES gmt_cupti
     arch/x86_64/enter.cpp arch/x86_64/thunks.S
     lifetime.cpp
     allocators/c_interface.cpp allocators/next_definition.cpp allocators/pytorch.cpp allocators/xla.cpp
-    allocators/function_tables.cpp allocators/ggml.cpp allocators/kokkos.cpp allocators/pytorch_requests.cpp
+    allocators/function_tables.cpp allocators/ggml.cpp allocators/kokkos.cpp allocators/pytorch_cap.cpp
+    allocators/pytorch_requests.cpp
     driver/context_hooks.cpp driver/dispatch.cpp driver/dlsym.cpp driver/entry_points.cpp driver/graph_hooks.cpp
     driver/hooks.cpp driver/launch_hooks.cpp driver/memory_hooks.cpp driver/module_hooks.cpp
     driver/sharing_hooks.cpp driver/wait_hooks.cpp

@@ -14,11 +14,12 @@ struct Checkpoint {
 };
 
 // Every record that this version knows, after its process.
-using Record = std::variant<Driver, Text, Module, Stack, Device, Shape, Counter, Block, BlockFree, Call,
-                            Failure, Activity, Timings, TimingState, NvmlUsage, Polling, Exiting, End,
-                            Stopped, RangeRun, Migration, Reclaim, Threads, Demand, RangeEdge, Bound,
-                            StacksForgotten, Allocator, Tensor, Segment, BackwardEdge, Refusal, Allowance,
-                            Wait, Samples, Progress, Census, CacheEmptied, FreeCompleted, Cell, Checkpoint>;
+using Record =
+    std::variant<Driver, Text, Module, Stack, Device, Shape, Counter, Block, BlockFree, Call, Failure,
+                 Activity, Timings, TimingState, NvmlUsage, Polling, Exiting, End, Stopped, RangeRun,
+                 Migration, Reclaim, Threads, Demand, RangeEdge, Bound, StacksForgotten, Allocator, Tensor,
+                 Segment, BackwardEdge, Refusal, Allowance, Wait, Samples, Progress, Census, CacheEmptied,
+                 FreeCompleted, Cell, CacheCapped, Checkpoint>;
 
 // Nothing for padding and for the types of a newer writer. Throws DecodeError.
 std::optional<Record> decode_record(Type type, std::string_view payload);

@@ -58,6 +58,7 @@ enum class Type : uint8_t {
   kCensus = 36,
   kCacheEmptied = 37,
   kCell = 38,
+  kCacheCapped = 39,
 };
 
 }  // namespace gmt::recording

@@ -385,6 +385,14 @@ struct Allowance {
   GMT_FIELDS(allocator, bytes)
 };
 
+// The program has capped PyTorch's cache at a fraction of the device's memory. A fraction of 1 lifts the cap.
+struct CacheCapped {
+  static constexpr Type kType = Type::kCacheCapped;
+  uint32_t device = 0;
+  uint64_t fraction_bits = 0;  // Of an IEEE 754 double.
+  GMT_FIELDS(device, fraction_bits)
+};
+
 // Tensors of one type and shape that one path holds.
 struct Holding {
   enum Trait : uint32_t {

@@ -11,11 +11,10 @@
 
 #include "base/scope_exit.h"
 #include "interpose/allocators/function_tables.h"
+#include "interpose/allocators/pytorch_cap.h"
+#include "interpose/allocators/pytorch_names.h"
 #include "interpose/allocators/watching.h"
 #include "tracer/process/symbol_table.h"
-
-#define GMT_NAMESPACE "N3c104cuda20CUDACachingAllocator"
-#define GMT_NATIVE GMT_NAMESPACE "6Native22NativeCachingAllocator"
 
 namespace gmt::interpose::pytorch {
 namespace {
@@ -91,6 +90,8 @@ void empty_cache(void* self, Pool... pool) {
 }
 
 void watch_allocator(const tracer::LoadedModule& module, tracer::Session& session) {
+  // It changes the same table, so it must have finished.
+  watch_cap(module);
   const std::vector<tracer::Extent> found = tracer::find_symbols(module, kRequestSymbols);
   const bool has_pools = found[kEmptyPool].begin != 0;
   const tracer::Extent empty = found[has_pools ? kEmptyPool : kEmptyAll];

@@ -3,6 +3,7 @@
 
 #include "cupti/driver_gate.h"
 #include "cupti/timing.h"
+#include "interpose/allocators/pytorch_cap.h"
 #include "interpose/allocators/xla.h"
 #include "interpose/driver/driver_call.h"
 #include "tracer/process/loader.h"
@@ -106,6 +107,7 @@ int get_proc_address(const EntryPoint& entry, const Arguments& arguments) {
   resolve_exports();
   Session* session = Session::start();
   xla::watch_new_libraries();
+  pytorch::watch_cap_of_new_library();
   errno = error;
   return trace(session, entry, arguments);
 }

@@ -47,13 +47,17 @@ uint64_t bytes_held_by(std::span<const TensorHolder> holders) {
 }
 
 // What the allocator could still take, if it had the GPU to itself.
-Count room_for(const AllocatorReport& allocator, const ProcessReport& process) {
+std::optional<RoomToGrow> room_for(const AllocatorReport& allocator, const ProcessReport& process) {
   for (const DeviceReport& device : process.devices) {
     const auto is_this = [&](const AllocatorReport& other) { return &other == &allocator; };
     if (std::ranges::none_of(device.all_allocators(), is_this) || device.total_bytes <= device.peak_bytes)
       continue;
     // A pool that takes its memory at the start fails long before the GPU is full.
-    if (!allocator.sub_allocation) return device.total_bytes.value_or(0) - device.peak_bytes;
+    if (allocator.sub_allocation) continue;
+    const uint64_t free_bytes = device.total_bytes.value_or(0) - device.peak_bytes;
+    const uint64_t cap_bytes = allocator.cap_bytes.value_or(UINT64_MAX);
+    const uint64_t allowed_bytes = cap_bytes - std::min(cap_bytes, allocator.peak_live_bytes.value_or(0));
+    return RoomToGrow{std::min(free_bytes, allowed_bytes), allowed_bytes < free_bytes};
   }
   return std::nullopt;
 }
@@ -67,9 +71,9 @@ Detections<std::string> find_tensor_growth(const ProcessReport& process) {
     const std::optional<TensorGrowth>& growth = allocator->growth;
     if (!growth || fate_of(*growth) != kFate || has_grown_until_shortage(*allocator)) continue;
     const std::span<const TensorHolder> holders = listed(growth->holders);
-    const Count room_bytes = kFate == GrowthKind::kLeak ? room_for(*allocator, process) : std::nullopt;
-    found.push_back({growth_rate_text(*growth, room_bytes) + " " +
-                         tensor_growth_text(*growth, allocator->name) +
+    const std::optional<RoomToGrow> room =
+        kFate == GrowthKind::kLeak ? room_for(*allocator, process) : std::nullopt;
+    found.push_back({growth_rate_text(*growth, room) + " " + tensor_growth_text(*growth, allocator->name) +
                          (kFate == GrowthKind::kGrowth && growth->released ? release : ""),
                      framework_name(allocator->name),
                      how_to_stop_growth(*growth, allocator->name),

@@ -51,16 +51,17 @@ TensorLine main_line_of(const TensorGrowth& growth) {
   return lines.empty() ? TensorLine{} : lines.front();
 }
 
-std::string growth_rate_text(const TensorGrowth& growth, Count room_bytes) {
+std::string growth_rate_text(const TensorGrowth& growth, std::optional<RoomToGrow> room) {
   const uint64_t times = std::max<uint64_t>(growth.times, 1);
   if (!growth.steps || main_line_of(growth).role == TensorRole::kWorkspaces)
     return fmt::format("Memory grew {} times by {}.", grouped(times), size_text(growth.bytes / times));
   const bool is_each_step = magnitude(difference(*growth.steps, times)) <= times / 10;
   const uint64_t step_bytes = growth.bytes / (is_each_step ? times : std::max<uint64_t>(*growth.steps, 1));
   const std::string rate = fmt::format("Memory grows by {} a step", size_text(step_bytes));
-  if (!room_bytes || step_bytes == 0 || *room_bytes < step_bytes) return rate + ".";
-  return fmt::format("{}, which would fill the GPU in about {}.", rate,
-                     counted(to_two_digits(*room_bytes / step_bytes), "more step"));
+  if (!room || step_bytes == 0 || room->bytes < step_bytes) return rate + ".";
+  return fmt::format("{}, which would {} in about {}.", rate,
+                     room->is_under_cap ? "reach the program's cap" : "fill the GPU",
+                     counted(to_two_digits(room->bytes / step_bytes), "more step"));
 }
 
 std::string tensor_growth_text(const TensorGrowth& growth, std::string_view allocator) {

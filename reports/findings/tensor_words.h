@@ -18,8 +18,13 @@ std::string amount_text(const TensorLine& line, std::string_view allocator);
 // The line that made the most of it.
 TensorLine main_line_of(const TensorGrowth& growth);
 
-// "Memory grows by 8 MiB a step." With `room_bytes`, it also says when that would be used up.
-std::string growth_rate_text(const TensorGrowth& growth, Count room_bytes);
+struct RoomToGrow {
+  uint64_t bytes = 0;
+  bool is_under_cap = false;
+};
+
+// "Memory grows by 8 MiB a step." With `room`, it also says when that would be used up.
+std::string growth_rate_text(const TensorGrowth& growth, std::optional<RoomToGrow> room);
 
 // What piled up, where it was made, and who keeps it.
 std::string tensor_growth_text(const TensorGrowth& growth, std::string_view allocator);

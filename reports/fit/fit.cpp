@@ -24,12 +24,16 @@ struct Room {
   uint64_t limit_bytes = 0;
   uint64_t local_memory_bytes = 0;
   uint64_t other_bytes = 0;
+  Count cap_bytes;  // The allocator's own, if that is what it meets first.
 
   [[nodiscard]] uint64_t outside_bytes() const { return local_memory_bytes + other_bytes; }
   [[nodiscard]] predict::Limits limits() const {
-    return {.room_bytes = limit_bytes - std::min(limit_bytes, outside_bytes())};
+    return {.room_bytes = limit_bytes - std::min(limit_bytes, outside_bytes()),
+            .cap_bytes = cap_bytes.value_or(UINT64_MAX)};
   }
 };
+
+Count cap_of(const FitRun& run) { return run.allocator != nullptr ? run.allocator->cap_bytes : std::nullopt; }
 
 Room room_for(const FitRun& run, const FitQuestion& question) {
   const Count total_bytes = question.gpu ? question.gpu->memory_bytes : run.device->total_bytes;
@@ -41,6 +45,10 @@ Room room_for(const FitRun& run, const FitQuestion& question) {
   if (question.gpu && threads != 0)
     room.local_memory_bytes =
         rounded_up(room.local_memory_bytes / threads * question.gpu->resident_threads(), kPageBytes);
+  // A cap is how people imitate a smaller card, so a question that names the room replaces it.
+  if (const Count cap_bytes = cap_of(run);
+      cap_bytes && !question.gpu && !question.memory_bytes && *cap_bytes < room.limits().room_bytes)
+    room.cap_bytes = cap_bytes;
   return room;
 }
 
@@ -107,7 +115,9 @@ class Predictor {
  private:
   [[nodiscard]] predict::Limits limits_at(Count value) const {
     predict::Limits limits = room_.limits();
-    if (value && scaled_ != nullptr) limits.room_bytes -= scaled_->spare_bytes(limits.room_bytes, *value);
+    if (!value || scaled_ == nullptr) return limits;
+    limits.room_bytes -= scaled_->spare_bytes(limits.room_bytes, *value);
+    if (room_.cap_bytes) limits.cap_bytes -= scaled_->spare_bytes(limits.cap_bytes, *value);
     return limits;
   }
 
@@ -204,6 +214,10 @@ std::vector<std::string> notes_on(const Fit& fit, const FitRun& run, const FitQu
     notes.push_back(fmt::format("Assumed not to grow: the {} of context, local memory, code and libraries.",
                                 size_text(run.other_bytes + run.local_memory_bytes)));
   }
+  if (const Count cap_bytes = cap_of(run); cap_bytes && (question.gpu || question.memory_bytes))
+    notes.push_back(fmt::format("The program caps PyTorch's cache at {}, which is assumed to be lifted.",
+                                size_text(*cap_bytes)));
+  if (fit.cap_bytes) notes.emplace_back("To predict without the cap, give --gpu or --memory.");
   if (fit.recorded.size() == 2)
     notes.emplace_back("Two runs cannot show a square, such as attention's in the length. Add a third.");
   if (scaled != nullptr && scaled->irregular_bytes() >= kMiB)
@@ -240,7 +254,8 @@ Fit fit(std::vector<FitRun> runs, const FitQuestion& question) {
   Fit result{.varied = order_by_value(runs, question.varied)};
   const FitRun& run = runs.back();
   const Room room = room_for(run, question);
-  result.limit_bytes = room.limit_bytes;
+  result.limit_bytes = room.cap_bytes ? *room.cap_bytes + room.outside_bytes() : room.limit_bytes;
+  result.cap_bytes = room.cap_bytes;
   if (!question.memory_bytes) result.gpu = question.gpu ? question.gpu->name : run.device->name;
   std::optional<ScaledScript> scaling;
   if (result.varied) {

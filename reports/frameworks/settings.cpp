@@ -97,12 +97,17 @@ std::string fraction_setting(const ProcessReport& process, double fraction) {
   return settings.assignment();
 }
 
+std::optional<double> fraction_in_settings(const ProcessReport& process) {
+  const std::optional<std::string> fraction = PytorchSettings{process}.value_of(kFractionKey);
+  return fraction ? std::optional{std::strtod(fraction->c_str(), nullptr)} : std::nullopt;
+}
+
 bool is_cap_from_settings(const ProcessReport& process, uint64_t cap_bytes, uint64_t total_bytes) {
   // PyTorch's message gives the cap with two decimals of a unit.
   constexpr double kRounding = 0.01;
-  const std::optional<std::string> fraction = PytorchSettings{process}.value_of(kFractionKey);
+  const std::optional<double> fraction = fraction_in_settings(process);
   if (!fraction) return false;
-  const double asked_bytes = std::strtod(fraction->c_str(), nullptr) * static_cast<double>(total_bytes);
+  const double asked_bytes = *fraction * static_cast<double>(total_bytes);
   return std::abs(asked_bytes - static_cast<double>(cap_bytes)) <= kRounding * static_cast<double>(cap_bytes);
 }
 

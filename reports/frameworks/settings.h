@@ -21,6 +21,9 @@ std::string pytorch_settings_of(const ProcessReport& process);
 // As expandable_setting(), for a cap on PyTorch's cache.
 std::string fraction_setting(const ProcessReport& process, double fraction);
 
+// The share of a GPU at which PyTorch's variable caps its cache.
+std::optional<double> fraction_in_settings(const ProcessReport& process);
+
 // Whether PyTorch's variable asks for this cap. A call in the program overrides it.
 bool is_cap_from_settings(const ProcessReport& process, uint64_t cap_bytes, uint64_t total_bytes);
 

@@ -48,6 +48,7 @@ struct Fit {
   std::string gpumemtrace_version = GMT_VERSION;
   Text gpu;
   uint64_t limit_bytes = 0;
+  Count cap_bytes;
   Text varied;
   std::vector<uint64_t> recorded;
   Count largest;
@@ -62,6 +63,7 @@ struct Fit {
     field("gpumemtrace_version", self.gpumemtrace_version, "Of the program that wrote this.");
     field("gpu", self.gpu, "The card that is predicted for; null with --memory.");
     field("limit_bytes", self.limit_bytes, "All that the process may hold.");
+    field("cap_bytes", self.cap_bytes, "The program's own cap on PyTorch's cache, if that sets the limit.");
     field("varied", self.varied, "The option whose value differs between the runs; null for a single run.");
     field("recorded", self.recorded, "Its values in the runs.");
     field("largest", self.largest, "The value below the first that fails; null if even 1 does.");

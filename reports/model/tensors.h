@@ -250,6 +250,7 @@ struct AllocatorReport {
   TensorHolders holders;
   std::optional<std::vector<PrivatePool>> pools;
   std::optional<ReplayReport> replay;
+  Count cap_bytes;
 
   // Null if there was none, or the program got over it.
   [[nodiscard]] const RefusalReport* unrecovered_refusal() const {
@@ -312,6 +313,7 @@ struct AllocatorReport {
           "Private ones, such as graphs', at its end, largest first; null if it has none.");
     field("replay", self.replay,
           "Of its events through a model; null unless it ran out, lay idle, or `report --full` asked.");
+    field("cap_bytes", self.cap_bytes, "The program's last cap on PyTorch's cache; null if none was seen.");
   }
 };
 

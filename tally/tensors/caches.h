@@ -1,6 +1,7 @@
 // Adds a process's tensors up into a Cache for each allocator.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -20,12 +21,13 @@ struct Caches {
   uint64_t activity = 0;
   uint64_t backward_passes = 0;
   Censuses censuses;
+  std::map<uint32_t, uint64_t> fraction_bits;  // Of each device's last recording::CacheCapped.
 
   // Of a live tensor, if the recording were to end here.
   [[nodiscard]] Lifetime life_so_far(const LiveTensor& tensor) const {
     return lifetimes.so_far(tensor.life, tensor.thread, tensor.serial);
   }
-  GMT_FIELDS(all, lifetimes, last_serial, activity, backward_passes, censuses)
+  GMT_FIELDS(all, lifetimes, last_serial, activity, backward_passes, censuses, fraction_bits)
 };
 
 // Keeps nothing of its own, so one is made for each record.
@@ -41,6 +43,7 @@ class CacheReplay {
   void add(const recording::BackwardEdge& edge);
   void add(const recording::Refusal& refusal);
   void add(const recording::Allowance& allowance);
+  void add(const recording::CacheCapped& cap) { caches_.fraction_bits[cap.device] = cap.fraction_bits; }
   void add(const recording::Census& census) { caches_.censuses.add(census, catalog_, memory_, caches_.all); }
   void add(const recording::Cell& cell) {
     catalog_.texts.check(cell.file);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "reports/analysis/tensors/segments.h"
 #include "reports/analysis/tensors/sub_allocators.h"
@@ -10,6 +11,7 @@
 #include "reports/analysis/tensors/tensor_lines.h"
 #include "reports/analysis/tensors/tensors_at.h"
 #include "reports/frameworks/frameworks.h"
+#include "reports/frameworks/settings.h"
 #include "reports/model/report.h"
 
 namespace gmt::reports {
@@ -146,6 +148,18 @@ void see_inside(const tally::Cache& cache, uint64_t backward_passes, CallSites& 
   report_census(cache, sites, report);
 }
 
+// A call overrides the variable. A cap that the cache has passed was set late or was ignored.
+Count cap_of_pytorch(const tally::Cache& cache, const tally::Caches& caches, const DeviceReport& device,
+                     const ProcessReport& process) {
+  const auto call = caches.fraction_bits.find(device.ordinal);
+  const double fraction = call != caches.fraction_bits.end() ? std::bit_cast<double>(call->second)
+                                                             : fraction_in_settings(process).value_or(1);
+  const bool is_cap = fraction > 0 && fraction < 1;
+  if (!is_cap) return std::nullopt;
+  const auto bytes = static_cast<uint64_t>(fraction * static_cast<double>(device.total_bytes.value_or(0)));
+  return bytes >= cache.peak_reserved_bytes ? known(bytes) : std::nullopt;
+}
+
 bool has_done_anything(const tally::Cache& cache) {
   return cache.made + cache.refusals + cache.sub_allocation.unknown_frees +
              cache.sub_allocation.strays.count >
@@ -187,6 +201,7 @@ void report_allocators(const tally::Caches& caches, const tally::History& histor
       if (report.timeline && !cache.allocator.sub_allocates)
         report.timeline->steps = step_counts(history, caches.backward_passes);
       if (cache.allocator.is_driver_pool) pools_user = name;
+      if (report.expandable.has_value()) report.cap_bytes = cap_of_pytorch(cache, caches, device, process);
     }
     mark_cached(device.ledger, pools_user);
     mark_cached(device.end_ledger, pools_user);

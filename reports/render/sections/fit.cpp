@@ -17,6 +17,8 @@ namespace fit_sections {
 namespace {
 
 std::string where(const Fit& fit) {
+  if (fit.cap_bytes)
+    return fmt::format("Under the program's cap of {} on PyTorch's cache", size_text(*fit.cap_bytes));
   return fit.gpu ? fmt::format("On the {} ({} usable)", *fit.gpu, size_text(fit.limit_bytes))
                  : "In " + size_text(fit.limit_bytes);
 }

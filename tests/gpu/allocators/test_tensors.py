@@ -275,6 +275,11 @@ def test_an_uncaught_out_of_memory_error_ends_the_program_as_usual(runs):
     assert totals(allocator(run)) == totals(run.program.witnesses)
 
 
+def test_a_cap_that_is_set_before_the_first_tensor_is_known(runs):
+    assert allocator(runs["capped"])["cap_bytes"] == pytest.approx(256 * MIB, abs=1)
+    assert allocator(runs["backward"])["cap_bytes"] is None
+
+
 def test_a_program_on_libtorch_has_its_own_lines(runs):
     assert runs["libtorch"].program.results == {"first": 2}
     ledger = allocator(runs["libtorch"])["end_ledger"]

@@ -106,7 +106,39 @@ def test_commands_must_differ_in_one_whole_number(allocator):
 def test_a_run_that_ran_out_shows_only_what_does_not_fit(allocator, runs):
     died = allocator.record("holes", 500, "--cap", 900, status=1)
     assert not allocator.predicted(died, "--memory", "1GiB", status=1)["fits"]
-    assert "shows only that it needs" in allocator.fit(died, status=2).stderr
+    assert not allocator.predicted(died, status=1)["fits"]
+    assert "shows only that it needs" in allocator.fit(died, "--gpu", "L4", status=2).stderr
+
+
+def test_the_programs_own_cap_is_the_limit_unless_the_question_names_another(allocator, runs):
+    capped = [allocator.record("train", length, "--cap", 2000) for length in (2, 3, 4)]
+    fit = allocator.predicted(*capped)
+    assert fit["cap_bytes"] == pytorch_of(capped[0].device)["cap_bytes"] == pytest.approx(2000 * MIB, abs=1)
+    allocator.record("train", fit["largest"], "--cap", 2000)
+    allocator.record("train", fit["largest"] + 1, "--cap", 2000, status=1)
+    assert "Under the program's cap of 2,000 MiB" in allocator.fit(*capped).stdout
+    for question in "--gpu=L4", "--memory=10GiB":
+        lifted = allocator.predicted(*capped, question)
+        assert lifted["largest"] == allocator.predicted(*runs, question)["largest"] > fit["largest"]
+        assert lifted["cap_bytes"] is None
+        assert any("assumed to be lifted" in note for note in lifted["notes"])
+
+
+def test_a_cap_in_the_settings_counts_until_a_call_overrides_it(allocator):
+    def cap_of(*more):
+        run = allocator.record("train", 2, *more, settings="per_process_memory_fraction:0.125")
+        return pytorch_of(run.device)["cap_bytes"], run.device["total_bytes"]
+
+    cap_bytes, total_bytes = cap_of()
+    assert cap_bytes == total_bytes // 8
+    assert cap_of("--cap", 2000)[0] == pytest.approx(2000 * MIB, abs=1)
+    assert cap_of("--cap", total_bytes / MIB)[0] is None
+
+
+def test_a_cap_outlives_the_recordings_first_events(allocator):
+    run = allocator.record("lengthening", 9000, "--cap", 40_000, GPUMEMTRACE_MAX_SIZE="128KiB")
+    assert "reached its size cap" in allocator.fit(run, status=2).stderr
+    assert pytorch_of(run.device)["cap_bytes"] == pytest.approx(40_000 * MIB, abs=1)
 
 
 @pytest.mark.parametrize(

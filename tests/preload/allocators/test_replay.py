@@ -104,7 +104,7 @@ def test_other_processes_go_unmentioned_under_a_cap(allocator):
 def test_releases_under_a_cap_are_retries_and_no_empty_cache(allocator):
     run = allocator.record("lengthening", 200, "--cap", 1000)
     assert "empty_cache" not in run.screen("--full")
-    roomy = allocator.predicted(run)["answer"]["peak_reserved_bytes"]
+    roomy = allocator.predicted(run, "--memory=70GiB")["answer"]["peak_reserved_bytes"]
     assert roomy == allocator.untraced("lengthening", 200)["peak_reserved_bytes"] > 10 * 1000 * MIB
 
 

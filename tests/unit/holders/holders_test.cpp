@@ -1,12 +1,15 @@
 // From Census records to what a reader sees.
 #include <gtest/gtest.h>
 
+#include <bit>
+#include <limits>
 #include <map>
 
 #include "reports/analysis/losses.h"
 #include "reports/analysis/tensors/allocators.h"
 #include "reports/diff/tensor_lines.h"
 #include "reports/findings/findings.h"
+#include "reports/findings/holder_words.h"
 #include "reports/findings/verdicts/verdicts.h"
 #include "reports/json/json.h"
 #include "reports/model/report.h"
@@ -354,7 +357,7 @@ TEST(Holders, ATensorThatIsMadeDuringACensusIsNotMissedByIt) {
   EXPECT_EQ((std::array{census.live_bytes, census.unheld_bytes}), (std::array<uint64_t, 2>{2048, 0}));
 }
 
-TEST(Holders, ALeakInSeveralFieldsOfOneObjectNamesThatObject) {
+TEST(Holders, ALeakInTwoFieldsOfOneObjectNamesBoth) {
   Program program;
   const std::array stacks{program.line(11), program.line(12)};
   Addresses scores;
@@ -367,7 +370,42 @@ TEST(Holders, ALeakInSeveralFieldsOfOneObjectNamesThatObject) {
   program.census(
       {program.holding("net.metric.scores[*]", scores), program.holding("net.metric.targets[*]", targets)});
   EXPECT_PRED2(says, program.report().findings.at(0).message,
-               ", and 500 MiB together with 1 more holder in net.metric.");
+               ", and targets[*] beside it holds 100 MiB: 500 MiB together.");
+}
+
+TEST(Holders, ASecondHolderIsNamedByWhatItDoesNotShareWithTheFirst) {
+  const auto text = [](std::initializer_list<const char*> paths) {
+    std::vector<TensorHolder> holders;
+    for (const char* path : paths) holders.push_back({.path = path, .bytes = 100 * kMiB});
+    return who_holds_text(holders, "pytorch");
+  };
+  EXPECT_PRED2(says, text({"error.__traceback__ -> score(): a", "error.__traceback__ -> score(): b"}),
+               ", and b beside it holds 100 MiB: 200 MiB together.");
+  EXPECT_PRED2(says, text({"Net.step(): x.grad_fn", "Net.test(): x.grad_fn"}),
+               ", and x.grad_fn in Net.test() holds");
+  EXPECT_PRED2(says, text({"main(): seen[*]", "kept[*]"}), ", and kept[*] holds");
+  EXPECT_PRED2(says, text({"loss.grad_fn", "loss"}), ", and loss holds");
+  EXPECT_PRED2(says, text({"net.a[*]", "net.b[*]", "net.c[*]"}),
+               ", and 300 MiB together with 2 more holders in net.");
+  EXPECT_PRED2(says, text({"a[*]", "b[*]", "c[*]"}), ", and 2 more holders have 200 MiB.");
+}
+
+TEST(Holders, ALeakUnderACapIsSaidToReachThatCap) {
+  const auto message_under = [](double fraction) {
+    Program program;
+    program.add(recording::CacheCapped{.fraction_bits = std::bit_cast<uint64_t>(fraction)});
+    const Id stack = program.line(11);
+    for (int step = 0; step < 100; ++step) {
+      program.make(stack, 2 * kMiB);
+      program.add(recording::BackwardEdge{.begins = true});
+      program.add(recording::BackwardEdge{});
+      program.work();
+    }
+    return program.report().findings.at(0).message;
+  };
+  EXPECT_PRED2(says, message_under(0.5), "would reach the program's cap in about 28 more steps");
+  EXPECT_PRED2(says, message_under(1), "would fill the GPU");
+  EXPECT_PRED2(says, message_under(std::numeric_limits<double>::quiet_NaN()), "would fill the GPU");
 }
 
 TEST(Holders, ALackOfMemoryNamesWhatIsHeldByAccident) {
